@@ -1,0 +1,97 @@
+"""Hiding credentials in text that kbproj generates or shows."""
+
+import re
+from functools import cache
+from typing import Any
+
+MASK = "[REDACTED]"
+
+_VALUE = r"""(?:"(?P<double>[^"\n]{3,})"|'(?P<single>[^'\n]{3,})'|["'`“]?(?P<bare>(?:(?!["'`])[!-~]){3,}))"""
+_NAMES = (
+    r"(?:api|access|secret|private|account|signing|encryption|master|auth|license|app)[_ -]?key"
+    r"|secret(?:_key_base)?|token|passw(?:or)?d|passphrase|credentials?|[_.-](?:pwd|pass)|密码|口令|密钥|秘钥|令牌"
+)
+_VENDORS = (
+    r"sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
+    r"|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|(?:LTAI|AKID)\w{12,}|AIza[\w-]{30,}|(?:hf|npm)_[A-Za-z0-9]{30,}"
+    r"|pypi-[\w-]{50,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
+)
+
+_ASSIGNS = r"[\"'`*]{0,2}[ \t]{0,8}(?:[是为][:：]?|:=|=>|[=:：＝])(?!=)"
+
+# Hints, what must follow a hint, and the pattern, in which the last group that took part is the secret. A pattern runs
+# only if the lower-cased text holds one of its hints: looking for a word is far cheaper than a regex.
+_RULES = [
+    (
+        ["private key"],
+        "",
+        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z ]{0,40}-----|(?:\s*[\w+/=\\]{16,})*))",
+    ),
+    (["bearer"], "", r"(?i:bearer) +(?![a-z]{1,15}\b(?![-_.]\w))([\w.~+/=-]{6,})"),
+    (["authorization"], "", r"(?i:authorization)[\"']?\s?[:=]\s?[\"']?(?i:basic|token|bearer) +([\w.~+/=-]{4,})"),
+    (["@"], "", r"://[^\s:/@]{0,200}:([^\s/]{1,200})@"),
+    (["curl"], "", r"curl [^\n]{0,500}?(?:-u|--user) +[\"']?[^\s:]{1,200}:([^\s\"']+)"),
+    (["mysql"], "", r"mysql\w{0,8} [^\n]{0,200}?(?<= )-p([^\s\"']{3,})"),
+    (["_", "-", "akia", "asia", "ltai", "akid", "aiza", "eyj"], r"[\w-]{8}", rf"(?<![\w-])({_VENDORS})"),
+    (["--"], "[ptas]", rf"--(?:password|token|api-?key|secret) +(?!-){_VALUE}"),
+    (
+        ["key", "secret", "token", "pass", "credential", "pwd", "密码", "口令", "钥", "令牌"],
+        rf"[a-z_]{{0,9}}{_ASSIGNS}",
+        rf"(?:(?i:{_NAMES})|_KEY){_ASSIGNS}\*{{0,2}}[ \t]{{0,8}}{_VALUE}",
+    ),
+]
+
+# What code and templates put where a secret would stand: a reference to one, a type, or nothing.
+_NO_SECRET = re.compile(
+    r"\[REDACTED\].*|\$\{.*|\$[A-Z_]+|\$env:.*|%\w+%|<.*|\{.*|[*.x]+|(?:os\.|process\.env|self\.|this\.).*"
+    r"|[A-Za-z_.]+\(.*|(?i:str|string|int|number|bool|boolean|none|null|undefined|true|false|the)[,;.)]*"
+)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _hide(match: re.Match[str]) -> str:
+    group = match.lastindex or 0
+    if _NO_SECRET.fullmatch(match[group]):
+        return match[0]
+    start, end = (at - match.start() for at in match.span(group))
+    return match[0][:start] + MASK + "\n" * match[group].count("\n") + match[0][end:]
+
+
+def mask(text: str) -> str:
+    """`text` without its credentials. Every line keeps its number."""
+    lowered = text.lower()
+    for hints, follows, pattern in _RULES:
+        for hint in hints:
+            if hint in lowered and _compiled(hint + follows).search(lowered):
+                text = _compiled(pattern).sub(_hide, text)
+                break
+    return text
+
+
+def mask_all(value: Any) -> Any:
+    """A JSON value with every string masked."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {key: mask_all(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_all(member) for member in value]
+    return value
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def excerpt(text: str, limit: int) -> str:
+    """One short line. It is masked first, because half a credential is no longer recognised."""
+    return cut(one_line(mask(text)), limit)
