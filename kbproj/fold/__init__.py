@@ -1,0 +1,1 @@
+"""Reducers, checkpoints and catch-up. Nothing here knows a particular projection."""

@@ -1,0 +1,204 @@
+"""One append-only stream: a folder that holds a JSONL file, header first.
+
+    <generation>.jsonl         the events
+    <generation>.jsonl.zstd    the same bytes, compacted; the plain file wins if a kill left both
+    aside-<generation>.jsonl   events of an earlier generation that DSH's own log does not have
+
+Readers take no lock. They stop at the last complete line, and complete lines never change within a generation.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
+
+from kbproj.base import files
+from kbproj.base.errors import KbError
+from kbproj.base.files import zstd
+from kbproj.events.lines import MAX_LINE, BadLine, check
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+LOCK_SECONDS = 30
+EVENTS_FILE = re.compile(r"((\d+)-[0-9a-f]+)\.jsonl(\.zstd)?")
+_BUFFER = 2**18
+
+
+class Segment(NamedTuple):
+    """The file of the current generation. `size` counts uncompressed bytes."""
+
+    path: Path
+    generation: str
+    size: int
+    compressed: bool
+
+
+class Stream:
+    def __init__(self, name: str, folder: Path, prepare: Callable[[], None]) -> None:
+        self.name = name
+        self.kind = name.partition("/")[0]
+        self.folder = folder
+        self._prepare = prepare
+        self._durable: Segment | None = None
+
+    def current(self) -> Segment | None:
+        while True:
+            try:
+                found = [match for name in os.listdir(self.folder) if (match := EVENTS_FILE.fullmatch(name))]
+            except FileNotFoundError:
+                return None
+            if not found:
+                return None
+            newest = max(found, key=lambda match: (int(match[2]), not match[3]))
+            path = self.folder / newest[0]
+            with suppress(FileNotFoundError):  # Another process just compacted it: look again.
+                return Segment(
+                    path, newest[1], _content_size(path) if newest[3] else path.stat().st_size, bool(newest[3])
+                )
+
+    def existing(self) -> Segment:
+        if segment := self.current():
+            return segment
+        raise KbError(f"there is no stream {self.name}")
+
+    def lines(self, segment: Segment, offset: int = 0) -> Generator[bytes]:
+        """The lines from `offset` on. One without a line end is a write in progress or a torn tail."""
+        try:
+            with self._open(segment) as source:
+                source.seek(offset)
+                yield from iter(partial(source.readline, MAX_LINE + 1), b"")
+        except (zstd.ZstdError, EOFError) as error:
+            raise KbError(f"{segment.path}: damaged ({error}); delete it and run `kbproj import`") from None
+
+    def _open(self, segment: Segment) -> BinaryIO:
+        try:
+            return cast(BinaryIO, zstd.open(segment.path)) if segment.compressed else open(segment.path, "rb", _BUFFER)
+        except FileNotFoundError:
+            moved = self.existing()
+            if moved.generation != segment.generation:
+                raise KbError(f"{self.name} was replaced while it was being read; try again") from None
+            return self._open(moved)
+
+    def header(self) -> bytes:
+        with self._open(self.existing()) as source:
+            return source.readline(MAX_LINE)
+
+    def backwards(self, segment: Segment) -> Iterator[tuple[int, bytes]]:
+        """Offset and content of each line of a plain file, last first."""
+        with open(segment.path, "rb") as source:
+            start, held, block = segment.size, b"", 4096
+            while held or start:
+                cut = held.rfind(b"\n", 0, len(held) - 1) + 1
+                if cut or not start:
+                    yield start + cut, held[cut:]
+                    held = held[:cut]
+                else:
+                    block = min(block * 2, start)
+                    start -= block
+                    source.seek(start)
+                    held = source.read(block) + held
+
+    def next_seq(self, segment: Segment) -> int:
+        for _, raw in self.backwards(segment):
+            with suppress(BadLine):
+                return check(raw).last + 1
+        return 0
+
+    def file_lock(self, name: str) -> "BaseFileLock":
+        from filelock import FileLock  # It is slow to import, and reading needs no lock.
+
+        return FileLock(self.folder / name, mode=0o600)
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        return self.file_lock("lock")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Exclude other writers. It is re-entrant, and the system releases it when a process dies."""
+        if not self._lock.is_locked and not self.folder.is_dir():
+            self._prepare()
+            files.make_private(self.folder)
+            files.sync_folder(self.folder.parent)
+        try:
+            self._lock.acquire(LOCK_SECONDS, poll_interval=0.002)
+        except TimeoutError:
+            raise KbError(f"{self.name} has been locked by another kbproj process for {LOCK_SECONDS} s") from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def sync(self) -> None:
+        """The group commit: one fsync for everything appended so far, by anyone."""
+        segment = self.current()
+        if segment and segment != self._durable and not segment.compressed:
+            # Windows syncs only a file that is open for writing. A store that cannot be written has nothing pending.
+            with suppress(FileNotFoundError, PermissionError), open(segment.path, "r+b", 0) as file:
+                os.fsync(file.fileno())
+            self._durable = segment
+
+    # The caller of each method below holds the lock.
+
+    def begin(self, content: Iterable[bytes]) -> Segment:
+        """Start a new generation. Its random part tells it from one of a store that was deleted or restored."""
+        old = self.current()
+        number = int(old.generation.partition("-")[0]) + 1 if old else 1
+        with files.replacing(self.folder / f"{number}-{os.urandom(4).hex()}.jsonl", private=True) as out:
+            out.writelines(content)
+        return self.tidy()
+
+    def tidy(self) -> Segment:
+        """Remove what the current file has superseded, and what a kill left."""
+        segment = self.existing()
+        for path in self.folder.iterdir():
+            if path != segment.path and (EVENTS_FILE.fullmatch(path.name) or path.suffix == ".tmp"):
+                with suppress(OSError):  # A reader on Windows still has it open; the next tidy gets it.
+                    path.unlink()
+        return segment
+
+    def writable(self) -> Segment:
+        """The current file, uncompressed and ending in a complete line."""
+        segment = self.existing()
+        if segment.compressed:
+            with self._open(segment) as source, files.replacing(segment.path.with_suffix(""), private=True) as out:
+                shutil.copyfileobj(source, out)
+            return self.tidy()
+        with open(segment.path, "r+b", 0) as file:
+            file.seek(max(segment.size - 1, 0))
+            if file.read(1) in (b"\n", b""):
+                return segment
+            start, tail = next(self.backwards(segment))
+            try:
+                check(tail)
+                file.write(b"\n")
+            except BadLine:
+                self.set_aside(segment, [tail + b"\n"])
+                file.truncate(start)
+        return self.existing()
+
+    def append(self, segment: Segment, lines: Iterable[bytes]) -> Segment:
+        """Add lines to a `writable` file. They survive a kill at once, and a power cut after `sync`."""
+        with open(segment.path, "ab", _BUFFER) as out:
+            out.writelines(lines)
+            return segment._replace(size=out.tell())
+
+    def set_aside(self, segment: Segment, lines: Iterable[bytes]) -> Path:
+        path = self.folder / f"aside-{segment.generation}.jsonl"
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+            out.writelines(lines)
+            out.flush()
+            os.fsync(out.fileno())
+        return path
+
+
+def _content_size(path: Path) -> int:
+    with open(path, "rb", 0) as file, suppress(zstd.ZstdError):
+        if (size := zstd.get_frame_info(file.read(18)).decompressed_size) is not None:
+            return size
+    raise KbError(f"{path}: damaged (no zstd frame header); delete it and run `kbproj import`")
