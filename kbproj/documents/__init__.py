@@ -1,0 +1,1 @@
+"""Markdown both ways: projections out, hand edits in."""
