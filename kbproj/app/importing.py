@@ -1,0 +1,155 @@
+"""Appends DSH's log files to the log, and folds them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kbproj.app.core import App, Outcome, Progress, no_progress
+from kbproj.base import files
+from kbproj.base.errors import KbError, explain
+from kbproj.events.header import Header, read_header
+from kbproj.events.lines import BadLine, Line
+from kbproj.log.sessions import Outdated, Purged, SessionWriter
+from kbproj.log.sources import LogFile, find_logs
+from kbproj.log.stream import EVENTS_FILE
+from kbproj.projections import reducers_of
+
+
+@dataclass
+class Imported(Outcome):
+    sessions: list[str] = field(default_factory=list)
+    events: int = 0
+    unchanged: int = 0
+
+
+@dataclass
+class _Source:
+    log: LogFile
+    line: bytes
+    header: Header
+    signature: files.Signature | None
+    own: bool
+
+    @property
+    def rank(self) -> tuple[bool, int, bool, int, int]:
+        """Of two logs of one session: this home's, the higher format, DSH's before our copy, the later, the longer."""
+        from_dsh = not EVENTS_FILE.fullmatch(self.log.path.name)
+        return self.own, self.header.version, from_dsh, self.header.created_at, (self.signature or (0, 0))[1]
+
+
+def import_logs(
+    app: App,
+    given: Iterable[Path],
+    *,
+    trust_all: bool = False,
+    until: int | None = None,
+    progress: Progress = no_progress,
+) -> Imported:
+    result = Imported()
+    known = app.projector.checkpoints.imports()
+    found: dict[str, list[_Source]] = defaultdict(list)
+    unchanged = set()
+    for path, own in _find(app, given, result):
+        signature = files.signature(path)
+        session, stamp = known.get(str(path), ("", ""))
+        if session and stamp == _stamp(app, session, signature):
+            unchanged.add(session)
+            continue
+        log = LogFile(path)
+        try:
+            line = log.header()
+            header = read_header(line)
+            found[header.id].append(_Source(log, line, header, signature, own))
+        except (KbError, BadLine, OSError) as error:
+            result.problems.append(f"{path}, line 1: {error}" if isinstance(error, BadLine) else explain(error))
+    result.unchanged = len(unchanged)
+
+    clean, trusted = [], set()
+    for done, (session, sources) in enumerate(found.items()):
+        progress("importing", done, len(found))
+        best, *others = sorted(sources, key=lambda source: source.rank, reverse=True)
+        result.notes += [
+            f"{other.log.path}: passed over for {best.log.path}, which is also session {session}"
+            for other in others
+            if other.rank[2]
+        ]
+        if _import(app, best, until, result):
+            clean += sources
+        if best.own or trust_all:
+            trusted.add(session)
+    if result.sessions:
+        from kbproj.app.derive import derive  # With all that it imports, it would double an import of nothing.
+
+        result.notes += derive(app, result.sessions, trusted)
+    stamps = [(str(s.log.path), s.header.id, _stamp(app, s.header.id, s.signature)) for s in clean]
+    app.projector.checkpoints.save_imports(stamps)
+    return result
+
+
+def _find(app: App, given: Iterable[Path], result: Imported) -> Iterator[tuple[Path, bool]]:
+    """Each log, and whether it is this home's own."""
+    homes = tuple(os.path.realpath(folder) + os.sep for folder in (app.home / "sessions", app.store.root))
+    seen = set()
+    for path in given:
+        try:
+            logs = find_logs(Path(os.path.realpath(path)))
+        except (KbError, OSError) as error:
+            result.problems.append(explain(error))
+            continue
+        if not logs and path != app.home / "sessions":
+            result.problems.append(f"{path}: no DSH session log (*.jsonl, *.jsonl.zstd) is in this folder")
+        for log in logs:
+            if (name := str(log)) not in seen:
+                seen.add(name)
+                yield log, name.startswith(homes)
+
+
+def _stamp(app: App, session: str, signature: files.Signature | None) -> str:
+    try:
+        segment = app.store.session(session).current()
+    except KbError:
+        segment = None
+    return f"{signature} {segment and (segment.generation, segment.size)}"
+
+
+def _import(app: App, source: _Source, until: int | None, result: Imported) -> bool:
+    """Whether the log was taken in without a fault."""
+    log, session = source.log, source.header.id
+    authority = source.own or not any((app.home / "sessions").glob(f"*/{_dsh_folder(session)}/session*.jsonl*"))
+    writer = SessionWriter(app.store, source.line, authority=authority)
+    try:
+        writer.put(_until_refused(log, until))
+        app.projector.views(writer.stream, reducers_of("session"))
+        result.sessions.append(session)
+    except (Purged, Outdated) as reason:
+        result.notes.append(f"{log.path}: passed over: {reason}")
+    except (KbError, OSError) as error:
+        log.problems.append(f"{log.path}: {explain(error)}")
+    result.events += writer.added
+    result.notes += log.notes + writer.notes
+    result.problems += log.problems + writer.conflicts
+    folding = [
+        f.message for subject, f in app.store.faults.recent.items() if subject.startswith(f"session/{session} fold")
+    ]
+    result.problems += [f"{log.path}: {message}" for message in folding]
+    if log.problems:
+        app.store.faults.record(f"{writer.stream.name} import", f"{writer.stream.name}: {'; '.join(log.problems[:3])}")
+    else:
+        app.store.faults.clear(f"{writer.stream.name} import")
+    return not (log.problems or writer.conflicts or folding)
+
+
+def _until_refused(log: LogFile, until: int | None) -> Iterator[Line]:
+    """The events before a limit was hit are as good as any."""
+    try:
+        yield from log.events(until)
+    except (KbError, OSError) as error:
+        log.problems.append(explain(error))
+
+
+def _dsh_folder(session: str) -> str:
+    """The name that DSH gives a session's folder."""
+    plain = (c.isascii() and (c.isalnum() or c in "._-") and bool(session.strip(".")) for c in session)
+    return "".join(c if keep else f"~{ord(c):04X}" for c, keep in zip(session[:200], plain, strict=False))

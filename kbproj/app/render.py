@@ -1,0 +1,54 @@
+"""Writes all of a workspace's Markdown."""
+
+import os
+from pathlib import Path
+
+from kbproj.app.core import App, Outcome
+from kbproj.app.memory import Memory
+from kbproj.app.task_book import TaskBook
+from kbproj.app.task_folder import TaskFolder, task_folder
+from kbproj.base import clock
+from kbproj.base.errors import KbError
+from kbproj.events.own import TaskNamed
+
+
+def render(app: App, workspace: str) -> Outcome:
+    """Write the task documents, the index and both memory files, and maintain them from now on."""
+    outcome = Outcome()
+    if os.path.isabs(workspace) and not Path(workspace).is_dir():
+        if app.store.workspace(workspace).current() is None:
+            raise KbError(f"{workspace}: no such folder")
+        Path(workspace).mkdir(parents=True)
+    with task_folder(app, workspace, outcome) as folder:
+        folder.maintain()
+        if not folder.folder.exists():  # Deleting a document dismisses it. Deleting the folder starts afresh.
+            deleted = [(id, task) for id, task in folder.book.state.tasks.items() if task.presence == "deleted"]
+            now = clock.now()
+            folder.book.log(*(TaskNamed(task=id, name=t.name, file=t.file, auto=t.auto, time=now) for id, t in deleted))
+        folder.render(asked=True)
+    Memory(app, workspace, outcome).render()
+    Memory(app, None, outcome).render()
+    return outcome
+
+
+def refresh(app: App, workspace: str | None, *, check: bool = False) -> tuple[Outcome, list[str]]:
+    """Bring the files that kbproj maintains for a workspace (None: the user) up to date.
+
+    With `check`, only say which of them are behind the log.
+    """
+    outcome = Outcome()
+    behind: list[str] = []
+    memory = Memory(app, workspace, outcome)
+    book = TaskBook(app, workspace) if workspace and os.path.isabs(workspace) else None
+    maintained = book is not None and book.state.maintained
+    if book and maintained and Path(book.workspace).is_dir():
+        if check:
+            behind += TaskFolder(book, outcome).behind()
+        else:
+            with task_folder(app, book.workspace, outcome) as folder:
+                folder.render()
+    if check:
+        behind += memory.behind()
+    elif maintained or memory.baseline.last():
+        memory.render()
+    return outcome, behind

@@ -1,0 +1,91 @@
+"""Folds logs in a throwaway store, and renders under a folder of the user's choice and nowhere else."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import orjson
+
+from kbproj.app.core import App, Outcome, Progress, no_progress
+from kbproj.app.importing import Imported, import_logs
+from kbproj.app.memory import Memory
+from kbproj.app.task_book import TaskBook
+from kbproj.app.task_folder import GITIGNORE
+from kbproj.base import files, paths
+from kbproj.base.errors import KbError, explain
+from kbproj.documents.index import INDEX_FILE, write_index
+from kbproj.log.store import Store
+
+_MANIFEST = ".kbproj-replay.json"
+
+
+@contextmanager
+def replayed(
+    home: Path, given: Sequence[Path], until: int | None = None, progress: Progress = no_progress
+) -> Iterator[tuple[App, Imported]]:
+    """The throwaway store. It renders with the settings that were logged in a replayed store, or else in `home`."""
+    with tempfile.TemporaryDirectory(prefix="kbproj-", ignore_cleanup_errors=True) as folder, App(Path(folder)) as app:
+        roots = [root for path in given for root in (path, path / "kbproj") if (root / "format").is_file()]
+        if roots and until is None:
+            _copy_own_streams(Store(roots[0]), app.store)
+        if not app.logged.profile:
+            with (
+                suppress(KbError),
+                tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as aside,
+                App(Path(aside)) as mine,
+            ):
+                _copy_own_streams(Store(home / "kbproj"), mine.store, workspaces=False)
+                app.settings, app.zone = mine.settings, mine.zone
+        yield app, import_logs(app, given, trust_all=True, until=until, progress=progress)
+
+
+def _copy_own_streams(source: Store, target: Store, *, workspaces: bool = True) -> None:
+    pairs = [(source.workspace(path), target.workspace(path)) for path in (source.workspaces() if workspaces else ())]
+    for original, copy in [(source.user, target.user), *pairs]:
+        if segment := original.current():
+            with copy.locked():
+                copy.begin(original.lines(segment))
+
+
+def _documents(app: App) -> Iterator[tuple[str, str]]:
+    if (user := Memory(app, None)).state.entries:
+        yield "user.longterm.md", user.document()
+    for workspace in app.store.workspaces():
+        book, key = TaskBook(app, workspace), paths.workspace_key(workspace)
+        present = {id: task for id, task in book.state.tasks.items() if task.presence == "present"}
+        folder, taken = f"{key}/{app.settings.dir}", set[str]()
+        for id, task in present.items():
+            # A replayed store may be anyone's, so the file name that it gives is made safe once more.
+            name = paths.free_file_name(task.file.removesuffix(".md"), taken)
+            taken.add(paths.fold_case(name))
+            yield f"{folder}/{name}", book.document(id)
+        if present:
+            yield f"{folder}/{INDEX_FILE}", write_index(present.values(), app.zone)
+            yield f"{folder}/.gitignore", GITIGNORE
+        if (memory := Memory(app, workspace)).state.entries:
+            yield f"{key}/project.longterm.md", memory.document()
+
+
+def write_out(app: App, out: Path, outcome: Outcome) -> None:
+    """Render everything under `out`. A file there that no replay wrote, or that was changed since, is left alone."""
+    out.mkdir(parents=True, exist_ok=True)
+    hashes: dict[str, str] = {}
+    with suppress(OSError, ValueError, TypeError):
+        hashes = dict(orjson.loads((out / _MANIFEST).read_bytes()))
+    for name, text in _documents(app):
+        path, content = out / name, text.encode()
+        try:
+            old = path.read_bytes() if path.exists() else None
+            if old not in (None, content) and hashlib.sha256(old or b"").hexdigest() != hashes.get(name):
+                raise KbError("it differs from what replay last wrote; delete it, or choose another --out")
+            if old != content:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                files.write(path, content)
+                outcome.written.append(str(path))
+            hashes[name] = hashlib.sha256(content).hexdigest()
+        except (KbError, OSError) as error:
+            outcome.problems.append(f"{path} was left as it is: {explain(error)}")
+    if outcome.written:
+        files.write(out / _MANIFEST, orjson.dumps(hashes, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS))

@@ -1,0 +1,37 @@
+"""The entry point. A command's module is imported only when the command runs."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from kbproj.cli.parser import build_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and (stream.encoding, stream.errors) != ("utf-8", "replace"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    args = build_parser().parse_args(argv)
+
+    from kbproj.app.core import App
+    from kbproj.base.errors import KbError, explain
+    from kbproj.base.paths import dsh_home
+    from kbproj.cli.output import warn
+
+    module, function = args.run.split(":")
+    vault = getattr(args, "vault", None)
+    try:
+        with App(dsh_home(), {"vaultRoot": str(vault.absolute())} if vault else {}) as app:
+            code: int = getattr(import_module(f"kbproj.cli.{module}"), function)(app, args)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # `kbproj log … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (KbError, OSError) as error:
+        warn(f"error: {explain(error)}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
