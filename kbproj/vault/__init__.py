@@ -1,0 +1,1 @@
+"""The vault: its index, its write guard and its own check."""

@@ -1,0 +1,88 @@
+"""The vault's index, kept current in the background so that a step seldom waits for it."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable
+
+from kbproj.base import paths
+from kbproj.base.errors import KbError, explain
+from kbproj.base.settings import Settings
+from kbproj.vault.block import context_block
+from kbproj.vault.places import real
+from kbproj.vault.scan import Folder, GitInfo, git_info
+
+_EVERYTHING = ""
+_HIDDEN = re.compile(r"\.(?!git(?:ignore$|$|/(?:HEAD$|index$|refs/)))")
+
+
+class LiveIndex:
+    def __init__(self, settings: Settings, report: Callable[[str | None], None]) -> None:
+        """`report` is told after each scan what went wrong, or None."""
+        self.settings = settings
+        self.root = Folder(os.path.realpath(settings.vault_root))
+        self.git: GitInfo | None = None
+        self._report = report
+        self._block: str | None = None
+        self._changed = {_EVERYTHING}
+        self._scanned = 0.0
+        self._overdue = False
+        self._lock = threading.Lock()
+        self._idle = threading.Event()
+        self._idle.set()
+
+    def invalidate(self, path: str | None = None) -> None:
+        """Note a change at a path, or anywhere."""
+        relative = _EVERYTHING if path is None else paths.below(self.root.path, real(path, follow_last=False))
+        if relative is not None and not _HIDDEN.match(relative):
+            with self._lock:
+                self._changed.add(relative)
+
+    def block(self, patience: float | None) -> str | None:
+        """The block. After a known change this waits up to `patience` seconds for the rescan, once.
+
+        The periodic backstop scan is never waited for: what it finds reaches the next step.
+        """
+        with self._lock:
+            known_change = bool(self._changed) or not self.settings.refresh_interval_ms
+            if self._idle.is_set():
+                if (time.monotonic() - self._scanned) * 1000 >= self.settings.refresh_interval_ms:
+                    self._changed.add(_EVERYTHING)
+                if self._changed:
+                    self._idle.clear()
+                    threading.Thread(target=self._work, daemon=True).start()
+        if patience is None or ((known_change or self._block is None) and not self._overdue):
+            self._overdue = not self._idle.wait(patience) and bool(patience)
+        return self._block
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                changed, self._changed = self._changed, set()
+                if not changed:
+                    self._overdue = False
+                    return self._idle.set()
+            try:
+                self.update(changed)
+                self._report(None)
+            except Exception as error:
+                self._block = None
+                self._report(explain(error))
+
+    def update(self, changed: set[str]) -> None:
+        if _EVERYTHING in changed:
+            self._scanned = time.monotonic()
+        if not os.path.isdir(self.root.path):
+            raise KbError(f"vaultRoot: {self.settings.vault_root} is no folder")
+        if _EVERYTHING in changed or len(changed) > 100:
+            self.root.scan()
+        else:
+            for path in changed:
+                if not path.startswith("."):
+                    self.root.rescan(path.split("/"))
+        if self.settings.include_git_info and (
+            self.git or _EVERYTHING in changed or any(p.startswith(".git") for p in changed)
+        ):
+            self.git = git_info(self.root.path)
+        self._block = context_block(self.settings, self.root, self.git)

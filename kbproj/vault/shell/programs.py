@@ -1,0 +1,308 @@
+"""Where everyday programs write. A program that is in no table is taken to write nowhere."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kbproj.vault.places import Reach, locate
+from kbproj.vault.shell import archives, git, windows
+from kbproj.vault.shell.machine import SOME_NAME, UNKNOWN, Machine, Output, base_name, parent_name
+from kbproj.vault.shell.options import parse
+
+
+class Rule(NamedTuple):
+    """A program that writes its operands, or the values of some options."""
+
+    reach: Reach | None = "file"
+    valued: str = ""
+    skip: int = 0
+    """Leading operands that are no files."""
+    unless_skip: str = ""
+    """Options that stand in for those operands."""
+    needs: str = ""
+    unless: str = ""
+    outputs: str = ""
+
+
+_COMPRESS = Rule(valued="-S -o -T", unless="-c --stdout --to-stdout -l --list -t --test -o", outputs="-o")
+_OUTPUT = Rule(None, "-o --output", outputs="-o --output")
+_IN_PLACE = Rule(
+    valued="-e -E -f --expression --file -M -I",
+    skip=1,
+    unless_skip="-e -E -f --expression --file",
+    needs="-i --in-place",
+)
+
+RULES: dict[str, Rule] = {
+    name: rule
+    for names, rule in {
+        "rm rmdir unlink shred trash trash-put": Rule("entry", "-n -s"),
+        "touch": Rule(valued="-d -t -r --date --reference"),
+        "truncate fallocate": Rule(valued="-s -r -l --size --reference"),
+        "tee sponge mkfifo dos2unix unix2dos ed ex vi vim nvim nano": Rule(valued="-c --cmd", unless="-R --info"),
+        "chmod chown chgrp": Rule(skip=1, unless_skip="--reference -w -x -r"),
+        "rename": Rule(skip=1, unless="-n --no-act"),
+        "sed gsed": _IN_PLACE._replace(valued="-e -f --expression --file", unless_skip="-e -f --expression --file"),
+        "perl ruby": _IN_PLACE,
+        "awk gawk": Rule(valued="-i -v -F -f", skip=1, unless_skip="-f", needs="-i"),
+        "yq": Rule(skip=1, needs="-i --inplace"),
+        "prettier gofmt": Rule(needs="--write -w"),
+        "eslint markdownlint markdownlint-cli2": Rule(needs="--fix"),
+        "black isort mdformat": Rule(valued="-l --line-length --wrap", unless="--check --diff"),
+        "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd": _COMPRESS,
+        "uniq xxd": Rule(valued="-f -s -w -l -c -g", skip=1),
+        "sort shuf iconv pandoc gcc cc clang": _OUTPUT,
+    }.items()
+    for name in names.split()
+}
+
+# Programs that run another: their options that take a value, and how many operands come before the command.
+WRAPPERS = {
+    **dict.fromkeys(
+        ["time", "nohup", "command", "builtin", "exec", "stdbuf", "setsid", "busybox", "npx", "uvx"], ("", 0)
+    ),
+    "sudo": ("-u -g", 0),
+    "nice": ("-n", 0),
+    "env": ("-u -C --chdir", 0),
+    "timeout": ("-s -k", 1),
+    "flock": ("-w", 1),
+}
+FILTERS = {"sort", "uniq", "head", "tail", "grep", "egrep", "tr", "tee", "cat", "tac", "shuf"}
+"""In a pipeline they pass on some of the paths that they are given."""
+NAMERS = {"date", "whoami", "hostname", "seq", "uuidgen", "wc"}
+
+
+def program_name(word: str) -> str:
+    return base_name(word).lower().removesuffix(".exe")
+
+
+def run(machine: Machine, words: list[str], stdin: Output | None = None) -> Output:
+    """Note one command's writes, and give what it prints."""
+    machine.step(words[1:])
+    if not words or words[1:] in (["--help"], ["--version"]):
+        return [UNKNOWN]
+    name, arguments = program_name(words[0]), words[1:]
+    if name in WRAPPERS:
+        valued, skip = WRAPPERS[name]
+        options = parse(arguments, valued, until_operand=True)
+        if name == "command" and options.has("-v -V"):
+            return [UNKNOWN]
+        command = options.operands[skip:]
+        while command and re.match(r"\w+=", command[0]):
+            del command[0]
+        with machine.subshell(options.value("-C --chdir")):
+            return run(machine, command, stdin)
+    if name in RULES:
+        _apply(machine, RULES[name], arguments, in_place=name in ("sed", "gsed", "perl", "ruby"))
+    if name in HANDLERS and (output := HANDLERS[name](machine, arguments, stdin)) is not None:
+        return output
+    return stdin if name in FILTERS and stdin else [SOME_NAME if name in NAMERS else UNKNOWN]
+
+
+def _apply(machine: Machine, rule: Rule, arguments: list[str], *, in_place: bool) -> None:
+    options = parse(arguments, rule.valued, attached="-i" if in_place else "")
+    for output in options.values(rule.outputs):
+        machine.write(output)
+    if rule.reach and not options.has(rule.unless) and (not rule.needs or options.has(rule.needs)):
+        operands = [word for word in options.operands if word]  # BSD's `sed -i ''`
+        for operand in operands[0 if options.has(rule.unless_skip) else rule.skip :]:
+            machine.write(operand, rule.reach)
+
+
+Handler = Callable[[Machine, list[str], Output | None], Output | None]
+
+
+def _copier(valued: str, *, move: bool = False) -> Handler:
+    def copy(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+        options = parse(arguments, f"{valued} -t --target-directory -S --suffix")
+        operands = options.operands
+        if folder := options.value("-t --target-directory"):
+            machine.copy(operands, f"{folder}/", move=move)
+        elif "-m" in valued and options.has("-d"):  # install -d
+            _mkdir(machine, operands, None)
+        elif len(operands) == 1 and options.has("-s"):  # ln -s
+            machine.copy(operands, "./")
+        elif operands:
+            into = not options.has("-T --no-target-directory")
+            machine.copy(operands[:-1], operands[-1], into=into, move=move)
+
+    return copy
+
+
+def _rsync(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "-e --exclude --include --filter --exclude-from --files-from --rsh")
+    if len(options.operands) < 2 or options.has("-n --dry-run --list-only"):
+        return
+    *sources, destination = options.operands
+    if not re.match(r"[^/\\]{2,}:", destination):  # another host
+        for source in sources:
+            if source.endswith("/"):
+                machine.write(destination, "tree" if options.has("--delete") else "file")
+            else:
+                machine.copy([source], destination)
+    for source in sources if options.has("--remove-source-files") else ():
+        machine.write(source, "entry")
+
+
+def _mkdir(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    for folder in parse(arguments, "-m --mode").operands:
+        machine.make_folder(folder)
+
+
+def _dd(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    for word in arguments:
+        if word.startswith("of="):
+            machine.write(word[3:])
+
+
+def _split(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    machine.write([*parse(arguments, "-l -b -n -a -C").operands[1:], "x"][0] + SOME_NAME)
+
+
+def _patch(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "-p -i -d -o --input --directory --output")
+    if not options.has("--dry-run"):
+        with machine.subshell(options.value("-d --directory")):
+            machine.write(options.value("-o --output") or [*options.operands, "."][0])
+
+
+def _curl(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "-o --output --output-dir -D --dump-header -c --cookie-jar -H -d -X -u -w -A -F -T -m")
+    names = [SOME_NAME] if options.has("-O --remote-name") else []
+    with machine.subshell(options.value("--output-dir")):
+        for name in options.values("-o --output -D --dump-header -c --cookie-jar") + names:
+            machine.write(name)
+
+
+def _wget(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "-O --output-document -P --directory-prefix")
+    if not options.has("--spider"):
+        machine.write(options.value("-O --output-document") or options.value("-P --directory-prefix", "."))
+
+
+def _packages(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "--prefix")
+    if options.operands[:1] in (["init"], ["install"], ["i"], ["add"], ["ci"]) and not options.has("-g --global"):
+        machine.write(options.value("--prefix", "."))
+
+
+def _find(machine: Machine, arguments: list[str], stdin: Output | None) -> Output:
+    arguments = [word for word in arguments if word not in ("-H", "-L", "-P")]
+    end = next((at for at, word in enumerate(arguments) if word.startswith(("-", "(", "!"))), len(arguments))
+    tests = arguments[end:]
+    following = list(zip(tests, [*tests[1:], ""], strict=False))
+    negated = any(word in ("!", "-not", "-prune") for word in tests)
+    patterns = [] if negated else [value for word, value in following if word in ("-name", "-iname")]
+    deep = ("-maxdepth", "1") not in following
+    found = [path for folder in arguments[:end] or ["."] for path in machine.below(folder, patterns, deep=deep)]
+    for at, (word, value) in enumerate(following):
+        if word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
+            machine.write(value)
+        for path in found if word in ("-delete", "-exec", "-execdir", "-ok") else ():
+            if word == "-delete":
+                machine.write(path, "entry" if deep or patterns else "file")
+                continue
+            stop = next((n for n in range(at, len(tests)) if tests[n] in (";", "+")), len(tests))
+            here = word == "-execdir"
+            with machine.subshell(parent_name(path) if here else None):
+                run(machine, [part.replace("{}", base_name(path) if here else path) for part in tests[at + 1 : stop]])
+    return found
+
+
+def _xargs(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    options = parse(arguments, "-I -n -P -d -L -a -s -E --max-args --delimiter", attached="-i", until_operand=True)
+    items = stdin or [UNKNOWN]
+    if mark := options.value("-I") or (options.has("-i --replace") and (options.value("-i --replace") or "{}")):
+        for item in items:
+            run(machine, [word.replace(mark, item) for word in options.operands])
+    elif options.operands:
+        run(machine, [*options.operands, *(word for item in items for word in item.split())])
+
+
+def _bash(machine: Machine, arguments: list[str], stdin: Output | None) -> Output | None:
+    options = parse(arguments, "-o", until_operand=True)
+    if options.operands and not options.has("-c"):
+        return None
+    script, *parameters = options.operands or ["\n".join(stdin or [])]
+    with machine.subshell():
+        machine.variables |= {str(number): [value] for number, value in enumerate(parameters)} | {"@": parameters[1:]}
+        return machine.script("bash", script)
+
+
+def _pwsh(machine: Machine, arguments: list[str], stdin: Output | None) -> Output | None:
+    at = next((at for at, word in enumerate(arguments) if len(word) > 1 and "-command".startswith(word.lower())), None)
+    if at is None and arguments and arguments[0].startswith("-"):
+        return None
+    with machine.subshell():
+        return machine.script("pwsh", " ".join(arguments if at is None else arguments[at + 1 :]))
+
+
+def _grep(machine: Machine, arguments: list[str], stdin: Output | None) -> Output | None:
+    options = parse(arguments, "-e -f -m -A -B -C -g --include --exclude")
+    if not options.has("-l -L --files-with-matches --files"):
+        return None
+    places = options.operands[0 if options.has("-e -f --files") else 1 :] or ["."]
+    return [path for place in places for path in machine.below(place, options.values("--include -g"))]
+
+
+def _ls(machine: Machine, arguments: list[str], stdin: Output | None) -> Output:
+    options = parse(arguments)
+    listed = options.operands or ["."]
+    return [SOME_NAME if machine.is_folder(word) and not options.has("-d") else word for word in listed]
+
+
+def _mktemp(machine: Machine, arguments: list[str], stdin: Output | None) -> Output:
+    options = parse(arguments, "-p")
+    folder = options.value("-p --tmpdir") or (
+        "." if options.operands and not options.has("-t") else tempfile.gettempdir()
+    )
+    path = locate(folder, [*options.operands, "tmp"][0] + SOME_NAME)
+    machine.write(path)
+    return [path]
+
+
+def _printing(convert: Callable[[Machine, str], str]) -> Handler:
+    return lambda machine, arguments, stdin: [convert(machine, word) for word in parse(arguments).operands[:1]]
+
+
+HANDLERS: dict[str, Handler] = {
+    name: handler
+    for names, handler in dict[str, Handler](
+        {
+            "cp ln": _copier(""),
+            "install": _copier("-m -o -g"),
+            "mv": _copier("", move=True),
+            "rsync scp": _rsync,
+            "mkdir": _mkdir,
+            "dd": _dd,
+            "split": _split,
+            "patch": _patch,
+            "curl": _curl,
+            "wget": _wget,
+            "npm pnpm yarn": _packages,
+            "find": _find,
+            "xargs": _xargs,
+            "bash sh zsh dash": _bash,
+            "pwsh powershell": _pwsh,
+            "git": git.run,
+            "tar bsdtar": archives.tar,
+            "zip": archives.zip_,
+            "unzip": archives.unzip,
+            "7z 7za 7zz unrar": archives.seven_zip,
+            "robocopy": windows.robocopy,
+            "xcopy": windows.xcopy,
+            "cmd": windows.cmd,
+            "grep egrep rg": _grep,
+            "ls": _ls,
+            "mktemp": _mktemp,
+            "pwd": lambda machine, arguments, stdin: [machine.cwd],
+            "echo": lambda machine, arguments, stdin: [" ".join(w for w in arguments if w not in ("-n", "-e"))],
+            "printf": lambda machine, arguments, stdin: arguments[1:] or "".join(arguments).split("\\n"),
+            "dirname": _printing(lambda machine, word: parent_name(word)),
+            "basename": _printing(lambda machine, word: base_name(word)),
+            "realpath readlink": _printing(lambda machine, word: machine.resolve(word) or UNKNOWN),
+        }
+    ).items()
+    for name in names.split()
+}
