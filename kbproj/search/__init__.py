@@ -1,0 +1,1 @@
+"""Search with citations, and a verdict on whether anything was found."""

@@ -1,0 +1,249 @@
+"""The tantivy index of one root. It is disposable: whatever is wrong with it, it is built again."""
+
+import os
+import shutil
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import tantivy
+from filelock import FileLock
+
+from kbproj.base import files, paths
+from kbproj.base.files import Signature
+from kbproj.base.masking import mask
+from kbproj.search.files import MAX_FILE, Listing, list_files, read_text
+from kbproj.search.passages import cut_file
+from kbproj.search.terms import packed
+
+VERSION = 1
+"""Raise it when terms, passages, masking or the schema change."""
+
+EVIDENCE, CONVERSATION = "evidence", "conversation"
+"""The two searched fields. Kept apart, a repeated question does not even change how rare its words are."""
+
+_WRITER_BYTES = 48 * 10**6
+_COMMIT_SECONDS = 1.5
+
+
+class Known(msgspec.Struct, array_like=True, gc=False):
+    """What the index holds of a file."""
+
+    seen: Signature | None = None
+    hash: str = ""
+    skipped: str | None = None
+    passages: int = 0
+    """Those that are evidence."""
+
+
+class Stored(NamedTuple):
+    path: str
+    line: int
+    text: str
+    trail: list[str]
+    conversation: bool
+    terms: str
+    """With a space on both sides of each."""
+
+
+@dataclass
+class Staleness:
+    added: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    touched: dict[str, Signature] = field(default_factory=dict)
+    """Files with a new time and the same content."""
+
+    def counts(self) -> dict[str, int]:
+        return {"added": len(self.added), "changed": len(self.changed), "removed": len(self.removed)}
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("path", tokenizer_name="raw", index_option="basic")
+    for name in (EVIDENCE, CONVERSATION):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    builder.add_bytes_field("stored", stored=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+_stored = msgspec.msgpack.Decoder(Stored).decode
+
+
+@contextmanager
+def no_panic() -> Iterator[None]:
+    """tantivy reports some damage as ValueError and some as a Rust panic, which is no `Exception`."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":
+            raise ValueError(str(error)) from None
+        raise
+
+
+def _content(path: str, size: int) -> tuple[str, Known]:
+    text, skipped = ("", "over 512 KB") if size > MAX_FILE else read_text(path)
+    return text, Known(hash=skipped or paths.short_hash(text, 16), skipped=skipped)
+
+
+class RootIndex:
+    """Several processes may search it at once. One at a time updates it."""
+
+    def __init__(self, store: Path, root: str, documents: str) -> None:
+        self.root = os.path.realpath(root)
+        self.folder = index_folder(store, root) / f"v{VERSION}"
+        self.known: dict[str, Known] = {}
+        self.passages = 0
+        self.listing: Listing | None = None
+        self._walk = partial(list_files, self.root, documents, os.path.realpath(store.parent))
+        self._manifest = self.folder / "files.msgpack"
+        self._loaded: object = None
+        self._agreed: dict[str, Signature] | None = None
+        self._index: tantivy.Index | None = None
+        self._lock = threading.RLock()
+
+    def load(self) -> None:
+        """Catch up with what any process has committed."""
+        with self._lock:
+            try:
+                found = self._manifest.stat()
+                if (stamp := (found.st_mtime_ns, found.st_size, found.st_ino)) == self._loaded:
+                    return
+                self.known = msgspec.msgpack.decode(self._manifest.read_bytes(), type=dict[str, Known])
+                self._index = self._open()
+            except (OSError, ValueError):
+                self.known, self._index, stamp = {}, None, (0, 0, 0)
+            self._loaded, self._agreed = stamp, None
+            self.passages = sum(known.passages for known in self.known.values())
+
+    @no_panic()
+    def _open(self, *, create: bool = False) -> tantivy.Index:
+        index = tantivy.Index(_SCHEMA, str(self.folder)) if create else tantivy.Index.open(str(self.folder))
+        index.config_reader("manual")
+        return index
+
+    def staleness(self) -> Staleness:
+        """By time and size, and where those differ by content. It writes nothing."""
+        self.load()
+        if self.listing is None or not self.listing.recheck():
+            self.listing = self._walk()
+        present, known, stale = self.listing.files, self.known, Staleness()
+        if present == self._agreed:
+            return stale
+        stale.removed = [name for name in known if name not in present]
+        for name, seen in present.items():
+            if (old := known.get(name)) is None:
+                stale.added.append(name)
+            elif old.seen != seen:
+                if _content(f"{self.root}/{name}", seen[1])[1].hash != old.hash:
+                    stale.changed.append(name)
+                else:
+                    stale.touched[name] = seen
+        self._agreed = present if stale == Staleness() else None
+        return stale
+
+    def update(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Staleness:
+        """Bring the index up to date, committing as it goes. Gives what was stale."""
+        stale = self.staleness()
+        if not (stale.added or stale.changed or stale.removed or any(map(files.settled, stale.touched.values()))):
+            return stale
+        files.make_private(self.folder.parent)
+        loaded = self._loaded
+        with FileLock(self.folder.parent / "lock"):
+            self.load()
+            todo = stale if loaded == self._loaded else self.staleness()
+            try:
+                self._write(todo, progress)
+            except ValueError:  # tantivy's word for any damage
+                self.discard()
+                self._write(self.staleness(), progress)
+        return stale
+
+    def discard(self) -> None:
+        self._manifest.unlink(missing_ok=True)
+        self.load()
+
+    @no_panic()
+    def _write(self, stale: Staleness, progress: Callable[[int, int], None]) -> None:
+        known = dict(self.known)
+        for name, seen in stale.touched.items():
+            known[name] = msgspec.structs.replace(known[name], seen=seen if files.settled(seen) else None)
+        names = [*stale.removed, *stale.changed, *stale.added]
+        if not names:
+            return self._save(known)
+        if self._index is None:
+            for old in self.folder.parent.glob("v*"):
+                shutil.rmtree(old, ignore_errors=True)
+            self.folder.mkdir(exist_ok=True)
+        writer = self._open(create=True).writer(_WRITER_BYTES, 1)
+        try:
+            batch: dict[str, Known | None] = {}
+            started, due = time.monotonic(), time.monotonic() + _COMMIT_SECONDS
+            for done, name in enumerate(names, 1):
+                writer.delete_documents_by_term("path", name)
+                batch[name] = self._add(writer, name) if done > len(stale.removed) else None
+                progress(done, len(names))
+                if done == len(names) or time.monotonic() > due:
+                    # If a kill comes between the two saves, these files are indexed again.
+                    self._save(known | {name: Known() for name in batch})
+                    writer.commit()
+                    known = {name: entry for name, entry in (known | batch).items() if entry}
+                    self._save(known)
+                    batch, due = {}, 1.5 * time.monotonic() - started / 2 + _COMMIT_SECONDS
+        finally:
+            writer.wait_merging_threads()
+
+    def _save(self, known: dict[str, Known]) -> None:
+        files.write(self._manifest, msgspec.msgpack.encode(known), private=True)
+
+    def _add(self, writer: tantivy.IndexWriter, name: str) -> Known:
+        seen = files.signature(f"{self.root}/{name}")
+        text, known = _content(f"{self.root}/{name}", seen[1] if seen else 0)
+        known.seen = seen if files.settled(seen) and known.skipped != "unreadable" else None
+        for passage in cut_file(name, mask(text)):
+            joined = packed(f"{passage.about} {passage.text}")
+            document = tantivy.Document()
+            document.add_text("path", name)
+            document.add_text(CONVERSATION if passage.conversation else EVIDENCE, joined)
+            stored = Stored(name, passage.line, passage.text, list(passage.trail), passage.conversation, joined)
+            document.add_bytes("stored", msgspec.msgpack.encode(stored))
+            writer.add_document(document)
+            known.passages += not passage.conversation
+        return known
+
+    def skipped(self) -> Counter[str]:
+        by_content = Counter(known.skipped for known in self.known.values() if known.skipped)
+        return by_content + (self.listing.skipped if self.listing else Counter())
+
+    def searcher(self) -> tantivy.Searcher | None:
+        self.load()
+        return self._index.searcher() if self._index else None
+
+
+def candidates(searcher: tantivy.Searcher, field: str, wanted: Iterable[str], limit: int) -> Iterator[Stored]:
+    """The best passages by BM25. A query is built of terms, so no text is ever read as query syntax."""
+    term_queries = (tantivy.Query.term_query(_SCHEMA, field, term, "freq") for term in wanted)
+    query = tantivy.Query.boolean_query([(tantivy.Occur.Should, term) for term in term_queries])
+    for _, address in searcher.search(query, limit, count=False).hits:
+        yield _stored(searcher.doc(address)["stored"][0])
+
+
+def index_folder(store: Path, root: str) -> Path:
+    return store / "search" / paths.folder_name(paths.workspace_key(os.path.realpath(root)))
+
+
+def erase(store: Path, root: str) -> None:
+    """Remove a root's index from the disk, with the deleted passages that its files still hold."""
+    folder = index_folder(store, root)
+    with suppress(FileNotFoundError), FileLock(folder / "lock") if folder.is_dir() else nullcontext():
+        for version in folder.glob("v*"):
+            (version / "files.msgpack").unlink(missing_ok=True)
+            shutil.rmtree(version, ignore_errors=True)
