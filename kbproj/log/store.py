@@ -52,6 +52,10 @@ class Store:
 
     def workspace(self, path: str) -> Stream:
         stream = self.stream(f"workspace/{paths.workspace_key(path)}")
+        if stream.name not in self._workspaces and not stream.folder.is_dir():
+            # A key's first part depends on the user's home folder, so a store from elsewhere may spell it otherwise.
+            moved = stream.folder.parent.glob(f"*{stream.name[-8:]}")
+            stream.folder = next(moved, stream.folder)
         self._workspaces[stream.name] = path
         return stream
 

@@ -29,6 +29,10 @@ EVENTS_FILE = re.compile(r"((\d+)-[0-9a-f]+)\.jsonl(\.zstd)?")
 _BUFFER = 2**18
 
 
+class Busy(KbError):
+    """Someone else holds the lock."""
+
+
 class Segment(NamedTuple):
     """The file of the current generation. `size` counts uncompressed bytes."""
 
@@ -109,26 +113,26 @@ class Stream:
                 return check(raw).last + 1
         return 0
 
-    def file_lock(self, name: str) -> "BaseFileLock":
+    def file_lock(self, name: str, *, any_thread: bool = False) -> "BaseFileLock":
         from filelock import FileLock  # It is slow to import, and reading needs no lock.
 
-        return FileLock(self.folder / name, mode=0o600)
+        return FileLock(self.folder / name, mode=0o600, thread_local=not any_thread)
 
     @cached_property
     def _lock(self) -> "BaseFileLock":
         return self.file_lock("lock")
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, patience: float = LOCK_SECONDS) -> Iterator[None]:
         """Exclude other writers. It is re-entrant, and the system releases it when a process dies."""
         if not self._lock.is_locked and not self.folder.is_dir():
             self._prepare()
             files.make_private(self.folder)
             files.sync_folder(self.folder.parent)
         try:
-            self._lock.acquire(LOCK_SECONDS, poll_interval=0.002)
+            self._lock.acquire(patience, poll_interval=0.002)
         except TimeoutError:
-            raise KbError(f"{self.name} has been locked by another kbproj process for {LOCK_SECONDS} s") from None
+            raise Busy(f"{self.name} has been locked by another kbproj process for {patience} s") from None
         try:
             yield
         finally:
