@@ -1,8 +1,12 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
+from tests.support.live import Live
+from tests.support.scripted_dsh import ScriptedModel
 from tests.support.world import World
 
 settings.register_profile(
@@ -19,6 +23,29 @@ def world(tmp_path, monkeypatch):
     monkeypatch.chdir(world.workspace)
     yield world
     world.restart()
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def live(world, model):
+    live = Live(world, model)
+    yield live
+    for process in live.sidecars():
+        process.kill()
+
+
+@pytest.fixture
+def browser():
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if chromium is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def pytest_sessionfinish(session):

@@ -1,6 +1,7 @@
 """Appends DSH's log files to the log, and folds them."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -117,7 +118,7 @@ def _stamp(app: App, session: str, signature: files.Signature | None) -> str:
 def _import(app: App, source: _Source, until: int | None, result: Imported) -> bool:
     """Whether the log was taken in without a fault."""
     log, session = source.log, source.header.id
-    authority = source.own or not any((app.home / "sessions").glob(f"*/{_dsh_folder(session)}/session*.jsonl*"))
+    authority = source.own or not own_folders(app, session)
     writer = SessionWriter(app.store, source.line, authority=authority)
     try:
         writer.put(_until_refused(log, until))
@@ -149,7 +150,8 @@ def _until_refused(log: LogFile, until: int | None) -> Iterator[Line]:
         log.problems.append(explain(error))
 
 
-def _dsh_folder(session: str) -> str:
-    """The name that DSH gives a session's folder."""
-    plain = (c.isascii() and (c.isalnum() or c in "._-") and bool(session.strip(".")) for c in session)
-    return "".join(c if keep else f"~{ord(c):04X}" for c, keep in zip(session[:200], plain, strict=False))
+def own_folders(app: App, session: str) -> list[Path]:
+    """Where DSH keeps this home's log of a session."""
+    escaped = re.sub(r"[^A-Za-z0-9._-]|^\.(?=\.?$)|(?<=^\.)\.$", lambda odd: f"~{ord(odd[0]):04X}", session)
+    candidates = (project / escaped for project in (app.home / "sessions").glob("*/"))
+    return [folder for folder in candidates if os.path.isdir(folder)]

@@ -1,7 +1,8 @@
 """Long-term memory of one scope: its events, and the file that people edit."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from kbproj.app.calls import MAX_TEXT, MemoryCall, ScopeName
@@ -14,7 +15,12 @@ from kbproj.documents.baseline import Baseline
 from kbproj.documents.memory_file import memory_edit, read_memory, write_memory
 from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemorySet, Origin, OwnEvent
 from kbproj.fold.engine import events_of
+from kbproj.log.stream import LOCK_SECONDS, Busy
 from kbproj.projections.memory import MemoryState, entry_id, memory
+
+
+def _clean(key: str | None) -> str | None:
+    return one_line(re.sub("`|<!--|-->", "", mask(key or ""))) or None
 
 
 class Memory:
@@ -40,14 +46,17 @@ class Memory:
     def document(self) -> str:
         return write_memory(self.state, self.project, self.app.zone)
 
+    @staticmethod
+    def id_of(key: str | None, text: str = "") -> str:
+        return entry_id(_clean(key), text)
+
     # The log alone. The caller holds the stream's lock.
 
     def set(self, key: str | None, text: str, origin: Origin | None, time: int) -> Entry | None:
         """Gives the entry that was replaced."""
         if not text.strip() or len(text) > MAX_TEXT:
             raise KbError(f"a memory entry needs a text of 1 to {MAX_TEXT} characters")
-        key = one_line(mask(key or "").replace("`", "").replace("<!--", "").replace("-->", "")) or None
-        id, state = entry_id(key, text), self.state
+        key, id, state = _clean(key), self.id_of(key, text), self.state
         old = state.entries.get(id)
         if not (origin and origin.key in state.calls):
             event = MemorySet(
@@ -63,7 +72,7 @@ class Memory:
         state = self.state
         if origin and origin.key in state.calls:
             return []
-        names = [name for word in (key, query) if word for name in (word, entry_id(word, ""))]
+        names = [name for word in (key, query) if word for name in (word, self.id_of(word))]
         ids = [id for id in names if id in state.entries][:1]
         if not ids and query:
             part = paths.fold_case(query)
@@ -73,7 +82,7 @@ class Memory:
         gone = [state.entries[id] for id in ids]
         imported = bool(origin and origin.imported)
         if ids or imported:  # An imported call is logged even so: the write that it undid may be imported later.
-            ids = ids or ([entry_id(key, "")] if key else [])
+            ids = ids or ([self.id_of(key)] if key else [])
             self.app.store.append(
                 self.stream, [MemoryForgotten(ids=ids, origin=origin, time=time)], durable=not imported
             )
@@ -110,12 +119,12 @@ class Memory:
         self.app.store.faults.clear(f"file {self.path}")
         return saved
 
-    def refresh(self) -> None:
-        """Record a hand edit, if the file looks changed. It never writes the file."""
+    def refresh(self, patience: float = LOCK_SECONDS) -> None:
+        """Record a hand edit, if the file looks changed and the lock can be had. It never writes the file."""
         seen = files.signature(self.path)
         if seen is None or self.app.absorbed.get(self.path) == seen:
             return
-        with self.stream.locked(), self._touching():
+        with suppress(Busy), self.stream.locked(patience), self._touching():
             self.app.absorbed[self.path] = seen if files.settled(seen) else None
             try:
                 self._take()
@@ -165,10 +174,18 @@ class Memory:
             "turn": origin and origin.turn,
         }
 
-    def entries(self) -> list[dict[str, Any]]:
+    def entries(self, key: str | None = None) -> list[dict[str, Any]]:
         self.refresh()
         with self.app.projector.holding(self.stream, memory) as state:
-            return [self.describe(id, entry) for id, entry in state.entries.items()]
+            return [self.describe(id, entry) for id, entry in state.entries.items() if not key or id == self.id_of(key)]
+
+    def forgotten(self) -> list[dict[str, Any]]:
+        """The last state of each entry that is gone, latest first."""
+        state = self.state
+        if len(state.changed) == len(state.entries):
+            return []
+        gone = {change["id"]: change for change in self.history() if change["action"] == "forgotten"}
+        return sorted((change for id, change in gone.items() if id not in state.entries), key=lambda c: -c["seq"])
 
     def _changes(self) -> Iterator[tuple[int, str, str, Entry, bool]]:
         """Seq, id, action and entry of each change, and whether it took effect."""
@@ -196,7 +213,7 @@ class Memory:
         return [
             {"seq": seq, "action": action, "applied": applied} | self.describe(id, entry)
             for seq, id, action, entry, applied in self._changes()
-            if key is None or id in (key, entry_id(key, ""))
+            if key is None or id in (key, self.id_of(key))
         ]
 
     def restore(self, key: str, seq: int | None = None) -> Entry:
@@ -205,7 +222,7 @@ class Memory:
             entries = self.state.entries
             for at, id, _, entry, applied in reversed(list(self._changes())):
                 differs = applied and (id not in entries or entries[id].text != entry.text)
-                if id in (key, entry_id(key, "")) and (differs if seq is None else at == seq):
+                if id in (key, self.id_of(key)) and (differs if seq is None else at == seq):
                     self.set(entry.key, entry.text, None, clock.now())
                     return entry
         raise KbError(f"{self.scope} memory has no earlier value of {key!r}; see `kbproj memory history`")

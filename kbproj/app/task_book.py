@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import count, groupby
 from operator import attrgetter
 
@@ -173,6 +172,7 @@ class TaskBook:
             starts = sorted(filing.spans)
             bounds = [0, *(min(start, filing.last + 1) for start in starts[1:]), filing.last + 1]
             found: list[Turn] = []
+            self.app.store.session(session).sync()  # A file must not get ahead of the durable log.
             with self.app.projector.holding(self.app.store.session(session), journal) as state:
                 for start, low, high in zip(starts, bounds, bounds[1:], strict=False):
                     if filing.spans[start] == id:
@@ -189,7 +189,7 @@ class TaskBook:
             workspace=self.workspace,
             max_turns=app.settings.max_turns,
             zone=app.zone,
-            purged=cache(app.store.is_purged),
+            purged=self.state.purged,
         )
 
 

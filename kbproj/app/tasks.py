@@ -6,6 +6,7 @@ from typing import Any
 
 from kbproj.app.calls import TaskCall
 from kbproj.app.core import App, Outcome
+from kbproj.app.task_book import TaskBook
 from kbproj.app.task_folder import TaskFolder, task_folder
 from kbproj.base import clock
 from kbproj.base.errors import KbError
@@ -19,6 +20,7 @@ from kbproj.projections.journal import journal
 
 def finish_turn(app: App, session: str) -> None:
     """After a live turn: file it, and update its task's document and the index."""
+    app.store.session(session).sync()
     state = app.projector.state(app.store.session(session), journal)
     if app.settings.auto_write and state.workspace and not state.subagent:
         with task_folder(app, state.workspace) as folder:
@@ -83,6 +85,12 @@ def read_task(app: App, workspace: str, name: str | None, session: str | None = 
         ):
             book.log(TaskShown(task=id, session=session, time=clock.now()))
         return {"name": mask(task.name), "path": str(folder.folder / task.file), "text": mask(book.document(id))}
+
+
+def task_text(app: App, workspace: str, id: str) -> str:
+    book = TaskBook(app, workspace)
+    with book.stream.locked():
+        return mask(book.document(id))
 
 
 def list_tasks(app: App, workspace: str) -> dict[str, Any]:

@@ -9,12 +9,10 @@ from kbproj.app.browse import gist
 from kbproj.app.core import App
 from kbproj.base.masking import mask, mask_all
 from kbproj.events import own, session
+from kbproj.events.translate import DENIAL
 from kbproj.fold.engine import Step
 from kbproj.fold.trace import Change, trace
 from kbproj.projections import reducers_of
-
-DENIAL = "[kbproj 守卫]"
-"""How the guard's denials start, which is how a DSH log alone shows them."""
 
 
 @dataclass

@@ -14,14 +14,16 @@ _SETTLE_MS = 200
 """Long enough for an editor to finish a save by delete and rename."""
 
 
-def record_edits(app: App, workspace: str) -> Outcome:
-    """Log the hand edits of a workspace and of both memory files. It writes to no Markdown file."""
+def record_edits(app: App, workspace: str, changed: set[str] | None = None) -> Outcome:
+    """Log the hand edits of a workspace, or of its `changed` paths, and of memory. It writes no Markdown."""
     outcome = Outcome()
     for memory in scopes(app, workspace, outcome=outcome):
         memory.refresh()
     if Path(workspace, app.settings.dir).is_dir():
         with task_folder(app, workspace, outcome) as folder:
-            folder.take()
+            names = set(map(os.path.basename, changed or ()))
+            tasks = folder.book.state.tasks
+            folder.take(None if changed is None else [id for id in tasks if folder.file_of(id, tasks[id]) in names])
     return outcome
 
 
@@ -34,7 +36,7 @@ def _nearest_folder(path: Path) -> Path:
 
 
 def watch(
-    folders: list[Path], changed: Callable[[], object], stop: threading.Event, *, recursive: bool = False
+    folders: list[Path], changed: Callable[[set[str]], object], stop: threading.Event, *, recursive: bool = False
 ) -> None:
     """Call `changed` once the watch is up, and after each burst of changes. The folders may come and go."""
     import watchfiles
@@ -43,8 +45,7 @@ def watch(
 
     def matters(_: object, path: str) -> bool:
         path = os.path.realpath(path)
-        inside = (path[len(root) :] for root in roots if path.startswith(root))
-        return any(root.startswith(path) for root in roots) or any(f"{os.sep}." not in rest for rest in inside)
+        return not path.endswith(".tmp") and any(root.startswith(path) or path.startswith(root) for root in roots)
 
     def watchable() -> dict[Path, int]:
         found = folders if recursive else map(_nearest_folder, folders)
@@ -63,7 +64,7 @@ def watch(
             ignore_permission_denied=True,
         ):
             if changes or first:
-                changed()
+                changed({path for _, path in changes})
             first = False
             if watchable() != watched:
                 break
@@ -72,9 +73,9 @@ def watch(
 def watch_workspace(
     app: App, workspace: str, report: Callable[[Outcome], object], stop: threading.Event | None = None
 ) -> None:
-    def changed() -> None:
+    def changed(paths: set[str]) -> None:
         try:
-            report(record_edits(app, workspace))
+            report(record_edits(app, workspace, paths or None))
         except Exception as error:
             report(Outcome(problems=[explain(error)]))
 

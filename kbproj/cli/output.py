@@ -78,3 +78,9 @@ def progress() -> Iterator[Progress]:
 
     with ExitStack() as stack:
         yield update
+
+
+def confirm(question: str) -> bool:
+    """No answer, as in a script, is no."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes", "是")

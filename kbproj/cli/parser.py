@@ -43,7 +43,11 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"kbproj {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_projector(group)
+    _add_plugin(group)
+    _add_vault(group)
     _add_documents(group)
+    _add_search(group)
+    _add_care(group)
     return parser
 
 
@@ -53,6 +57,7 @@ def _add_projector(group: Any) -> None:
     replay.add_argument("--out", metavar="DIR", type=_path, help="render the Markdown under this folder")
     replay.add_argument("--until", metavar="SEQ", type=int, help="stop after this event")
     replay.add_argument("--trace", action="store_true", help="show what each event changed")
+    replay.add_argument("--html", metavar="FILE", type=_path, help="write a report to open in a browser")
 
     imports = _command(group, "import", "projector:import_", "append DSH's logs to the log and fold them")
     imports.add_argument("paths", metavar="PATH", nargs="*", type=_path, help="default: $DSH_HOME/sessions")
@@ -69,6 +74,14 @@ def _add_projector(group: Any) -> None:
     _command(group, "render", "projector:render", "write a workspace's documents, index and memory", "json workspace")
     _command(group, "sessions", "browse:sessions", "list the sessions in the log")
     _command(group, "log", "browse:log", "show a session's events", "json session")
+
+
+def _add_vault(group: Any) -> None:
+    status = _command(group, "status", "vault:status", "show the vault's index and any recorded faults", "json vault")
+    status.add_argument("--clear", action="store_true", help="dismiss the faults recorded so far")
+    check = _command(group, "check", "vault:check", "run the vault's own check script", "json vault")
+    check.add_argument("--strict", action="store_true", help="let warnings fail too")
+    _command(group, "why", "vault:why", "explain a session's guard and context from the log", "json session at vault")
 
 
 def _add_documents(group: Any) -> None:
@@ -98,3 +111,27 @@ def _add_documents(group: Any) -> None:
     restore.add_argument("--seq", type=int, help="the value that this change set, as `history` numbers them")
 
     _command(group, "watch", "documents:watch", "record hand edits as they are saved", "workspace")
+
+
+def _add_search(group: Any) -> None:
+    search = _command(group, "search", "search:search", "search the workspace and the vault", "json workspace vault")
+    search.add_argument("query", nargs="+", help="plain text; `-` answers one query for each line of stdin")
+    search.add_argument("--limit", metavar="N", type=_positive, help="passages (default: the maxPassages setting)")
+    index = _command(group, "index", "search:index", "bring the search index up to date", "json workspace vault")
+    mode = index.add_mutually_exclusive_group()
+    mode.add_argument("--stats", action="store_true", help="only report what is indexed, left out and stale")
+    mode.add_argument("--rebuild", action="store_true", help="start from nothing")
+
+
+def _add_plugin(group: Any) -> None:
+    _command(group, "install", "plugin:install", "install or upgrade the DSH plugin", "profile vault yes")
+    _command(group, "uninstall", "plugin:uninstall", "remove the DSH plugin and keep the data", "profile")
+    doctor = _command(group, "doctor", "plugin:doctor", "check the chain from DSH to the log, and name each fix")
+    doctor.add_argument("--profile", metavar="NAME", help="default: every profile that has the plugin, or else web")
+    _command(group, "serve", "plugin:serve", "the sidecar; the plugin starts it", "")
+
+
+def _add_care(group: Any) -> None:
+    _command(group, "verify", "care:verify", "check every line, checkpoint and file, and name each fix")
+    _command(group, "compact", "care:compact", "compress the streams of sessions that are not open")
+    _command(group, "purge", "care:purge", "erase a session from the log for good", "json session yes")

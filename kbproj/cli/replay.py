@@ -20,6 +20,10 @@ def replay(home: App, args: Namespace) -> int:
             timeline(app, result.sessions, rows.append if args.json else _show)
         if args.out:
             write_out(app, args.out, result)
+        if args.html and result.sessions:
+            from kbproj.app.report import write_report
+
+            write_report(app, result, args.html)
         sessions = [browse.summary(app, session) for session in result.sessions]
     if args.json:
         emit(vars(result) | {"sessions": sessions} | ({"trace": rows} if args.trace else {}))
@@ -31,6 +35,8 @@ def replay(home: App, args: Namespace) -> int:
         )
         if args.out:
             say(f"Wrote {plural(len(result.written), 'file')} under {args.out}.")
+        if args.html:
+            say(f"Wrote the report {args.html}.")
     return conclude(result)
 
 

@@ -144,20 +144,22 @@ def code(text: str) -> str:
 
 
 @cache
-def templates() -> "Environment":
+def environment(package: str) -> "Environment":
+    """The templates in a package's `templates` folder. Only those of HTML are escaped by themselves."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    environment = Environment(
-        loader=PackageLoader("kbproj.documents"),
+    found = Environment(
+        loader=PackageLoader(package),
+        autoescape=lambda name: ".html" in (name or ""),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters |= {"inline": inline, "item": item, "code": code}
-    return environment
+    found.filters |= {"inline": inline, "item": item, "code": code}
+    return found
 
 
 def render(template: str, **values: object) -> str:
-    return templates().get_template(template).render(values)
+    return environment("kbproj.documents").get_template(template).render(values)

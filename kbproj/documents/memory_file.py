@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from kbproj.base import clock
 from kbproj.documents import markdown
 from kbproj.events.own import Entry, MemoryEdited, Piece
 from kbproj.projections.memory import MemoryState, entry_id
 
-_USER_NOTES = re.compile(r"^ *<!-- *user-notes *-->", re.IGNORECASE | re.MULTILINE)
+_USER_NOTES = re.compile(r" *<!-- *user-notes *-->", re.IGNORECASE)
+_INDENT = re.compile(r" {2,3}(?= *\S)")
 _KEY = re.compile(r"`([^`\n]+)`(?:\s*[：:]\s*|\s+)(?=\S)")
 _ORIGIN = re.compile(r"<!--\s*(?=@\d|src=)(?:@(\S+?))?\s*(?:src=(\w+))?(?:\s(?:(?!-->|<!--).)*)?-->", re.IGNORECASE)
 
@@ -20,13 +22,17 @@ class MemoryFile:
     layout: list[Piece] = field(default_factory=list)
 
 
+def _starts_notes(line: markdown.Line) -> bool:
+    return not line.literal and _USER_NOTES.match(line.text) is not None
+
+
 def read_memory(text: str, time: int, zone: clock.Zone) -> MemoryFile:
     """`time` is for entries that do not give their own date."""
     file = MemoryFile()
     places: dict[str, Piece] = {}
     in_notes = False
     for block in markdown.blocks(markdown.scan(text)):
-        in_notes = in_notes or (not block.lines[0].literal and _USER_NOTES.match(block.raw) is not None)
+        in_notes = in_notes or _starts_notes(block.lines[0])
         if block.item and not in_notes and (entry := _entry(block, time, zone)):
             id = entry_id(entry.key, entry.text)
             if id in places:  # Of duplicates the last wins.
@@ -81,21 +87,30 @@ def write_memory(state: MemoryState, project: str | None, zone: clock.Zone) -> s
         scope = "user" if project is None else "project"
         layout = [Piece(text=markdown.render("memory.md.j2", scope=scope, project=project))]
     pieces = [piece for piece in layout if piece.id is None or piece.id in state.entries]
-    texts = [piece.text or _line(state.entries[piece.id or ""], zone) for piece in pieces]
     placed = {piece.id for piece in pieces if piece.text is None}
-    new = "".join(_line(entry, zone) for id, entry in state.entries.items() if id not in placed)
+    added = [Piece(id=id) for id in state.entries if id not in placed]
     if last := max((at + 1 for at, piece in enumerate(pieces) if piece.id), default=0):
-        return "".join([*texts[:last], new, *texts[last:]])
-    text = "".join(texts)
+        return _join([*pieces[:last], *added, *pieces[last:]], state, zone)
+    text, new = _join(pieces, state, zone), _join(added, state, zone)
     if not new:
         return text
-    at = notes.start() if (notes := _USER_NOTES.search(text)) else len(text)
+    lines = markdown.scan(text)
+    at = sum(len(line.text) for line in takewhile(lambda line: not _starts_notes(line), lines))
     return f"{text[:at].rstrip()}\n\n{new}\n{text[at:]}".rstrip("\n") + "\n"
 
 
+def _join(pieces: list[Piece], state: MemoryState, zone: clock.Zone) -> str:
+    """A generated line is indented like the line after it, which would otherwise become a part of it."""
+    texts: list[str] = []
+    for piece in reversed(pieces):
+        indent = _INDENT.match(texts[-1]) if texts else None
+        entry = state.entries.get(piece.id or "")
+        generated = entry and (entry.line or (indent[0] if indent else "") + _line(entry, zone))
+        texts.append(piece.text or generated or "")
+    return "".join(reversed(texts))
+
+
 def _line(entry: Entry, zone: clock.Zone) -> str:
-    if entry.line:
-        return entry.line
     text = markdown.item(entry.text)
     # A zero-width space keeps the start of the text from being read as a key, or as the colon after one.
     guard = "&#8203;" if text.startswith((":", "：") if entry.key else "`") else ""

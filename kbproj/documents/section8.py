@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,17 +29,21 @@ class Row(NamedTuple):
 
 
 def section_8(
-    task: Task, turns: Iterable[tuple[str, Turn]], limit: int, zone: clock.Zone, purged: Callable[[str], bool]
+    task: Task, turns: Iterable[tuple[str, Turn]], limit: int, zone: clock.Zone, purged: Container[str]
 ) -> tuple[str, str]:
     """The body, and the seal that names its entries."""
     hand = task.hand or Handiwork()
-    kept = {id: chunk for id, chunk in hand.chunks.items() if not ((turn := form.turn_of(id)) and purged(turn[0]))}
+    kept = {
+        id: chunk
+        for id, chunk in hand.chunks.items()
+        if chunk.pinned or not ((turn := form.turn_of(id)) and turn[0] in purged)
+    }
     timed = [
         *(
             (turn.started, session, turn.turn, _turn_row(session, turn, zone))
             for session, turn in _new(turns, kept, zone)
         ),
-        *((note.time, "\uffff", 0, _note_row(note, zone)) for note in task.notes if not purged(note.session)),
+        *((note.time, "\uffff", 0, _note_row(note, zone)) for note in task.notes),
     ]
     rows = {row.id: row for *_, row in sorted(timed, key=lambda entry: entry[:3])}
     rows |= {id: _kept_row(chunk) for id, chunk in kept.items() if chunk.pinned or id not in rows}

@@ -122,7 +122,7 @@ def _entry(block: Block, day: str) -> Chunk | None:
     first = block.lines[0].text
     marks = list(form.MARK.finditer(first))
     old = _OLD_ENTRY.match(block.content)
-    stamp = f"{old[1] or day} {old[2].replace('：', ':')}" if old else day
+    stamp = f"{old[1] or day} {old[2].replace('：', ':')}" if old and (old[1] or day) else day
     if marks:
         unmarked = block.raw[: marks[-1].start()] + block.raw[marks[-1].end() :]
         return Chunk(

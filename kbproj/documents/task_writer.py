@@ -1,7 +1,7 @@
 """Writes a task document. A part that a file has contributed keeps its bytes wherever the state agrees with it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Container, Iterable
 
 from kbproj.base import clock
 from kbproj.documents import markdown
@@ -19,11 +19,11 @@ def write_task(
     workspace: str,
     max_turns: int,
     zone: clock.Zone,
-    purged: Callable[[str], bool] = lambda session: False,
+    purged: Container[str],
 ) -> str:
     hand = task.hand or Handiwork()
     log, seal = section_8(task, turns, max_turns, zone, purged)
-    sources = [session for session in task.sources if not purged(session)]
+    sources = [session for session in task.sources if session not in purged]
     text = _head(task, hand.verbatim.get(form.HEAD), workspace, sources, seal, zone)
     for part in _order(
         hand.order, {part for part, items in task.sections.items() if items} | {form.LOG if log else ""}

@@ -59,6 +59,11 @@ class GuardFailed(OwnEvent):
     error: str
 
 
+class SessionPurged(OwnEvent):
+    type = "session/purged"
+    session: str
+
+
 class TaskEvent(OwnEvent):
     task: str
     """An id that outlives renames."""

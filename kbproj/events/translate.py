@@ -27,6 +27,8 @@ from kbproj.events.session import (
 )
 
 PLUGIN = "dsh-kbproj"
+DENIAL = "[kbproj 守卫]"
+"""How the guard's denials start, which is how a DSH log alone shows them."""
 SHELLS = ("bash", "pwsh")
 FILE_TOOLS = ("read", "write", "edit", "str_replace_editor")
 _OUR_SOURCES = (PLUGIN, "kbproj")

@@ -8,6 +8,7 @@ from kbproj.base.model import Model
 from kbproj.base.paths import short_hash
 from kbproj.events.own import (
     Chunk,
+    SessionPurged,
     TaskDeleted,
     TaskEdited,
     TaskNamed,
@@ -78,6 +79,7 @@ class TasksState(Model):
     calls: dict[str, int] = {}
     """The tool calls that have been applied, with their seq."""
     maintained: bool = False
+    purged: list[str] = []
 
 
 tasks = Reducer("tasks", version=1, state=TasksState, streams=("workspace",))
@@ -130,7 +132,9 @@ def write(state: TasksState, event: TaskWritten) -> None:
 def _unseen(hand: Handiwork, part: str, items: list[str], session: str) -> list[str]:
     """A person's items that a write must keep. The tool's answer shows them, so the next write may drop them."""
     typed = hand.typed.get(part, [])
-    if typed and session not in hand.shown.get(part, []):
+    if not typed:
+        return []
+    if session not in hand.shown.get(part, []):
         hand.shown.setdefault(part, []).append(session)
         return [item for item in typed if item not in items]
     hand.typed[part] = [item for item in typed if item in items]
@@ -172,6 +176,16 @@ def _leave(task: Task, session: str) -> None:
         task.presence = "absorbed"
 
 
+@tasks.on(SessionPurged)
+def purge(state: TasksState, event: SessionPurged) -> None:
+    state.purged.append(event.session)
+    state.sessions.pop(event.session, None)
+    for task in state.tasks.values():
+        task.notes = [note for note in task.notes if note.session != event.session]
+        if task.auto and event.session in task.sources:
+            _leave(task, event.session)
+
+
 @tasks.on(TaskDeleted)
 def delete(state: TasksState, event: TaskDeleted) -> None:
     state.tasks[event.task].presence = "deleted"
@@ -200,7 +214,7 @@ def take_edit(state: TasksState, event: TaskEdited) -> None:
     for session, starts in event.claims.items():
         _bind(state, session, starts, event.task)
     hand.verbatim |= event.verbatim
-    hand.order = event.order or hand.order
+    hand.order = hand.order if event.order is None else event.order
     if event.chunk_order is not None:
         _take_section_8(hand, event, event.chunk_order)
 

@@ -1,0 +1,3 @@
+- insert:
+    - id: kbproj
+      name: dsh-kbproj

@@ -1,0 +1,84 @@
+"""The sidecar by itself, over its pipe."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from kbproj.dsh.declarations import PROTOCOL
+from tests.support.live import make_vault
+from tests.support.logs import Log
+from tests.support.world import eventually, put
+
+
+class Pipe:
+    def __init__(self):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "kbproj", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+    def send(self, op, lines=(), **request):
+        request |= {"op": op, "id": op, "count": len(lines), "health": {}}
+        self.process.stdin.write(json.dumps(request).encode() + b"\n" + b"".join(lines))
+        self.process.stdin.flush()
+
+    def hear(self):
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, *given, **request):
+        self.send(*given, **request)
+        return self.hear()
+
+    def open(self, log):
+        self.ask("open", session=log.session, header=log.header)
+        self.ask("events", log.lines, session=log.session)
+
+
+@pytest.fixture
+def pipe(world):
+    pipe = Pipe()
+    with pipe.process:
+        yield pipe
+
+
+def test_a_slow_check_and_a_blocked_session_delay_neither_the_guard_nor_another_session(world, pipe):
+    vault = make_vault(world.root / "v")
+    put(vault / "知识库规则" / "check.py", "import time; time.sleep(60)")
+    pipe.ask(
+        "configure", protocol=PROTOCOL, profile="p", config={"vaultRoot": str(vault), "pythonPath": sys.executable}
+    )
+    blocked = Log("blocked", world.workspace)
+    pipe.open(blocked)
+    pipe.open(Log("s", world.workspace).ask("问"))
+    with world.app.store.session("blocked").locked():
+        pipe.send("events", blocked.turn("问").lines, session="blocked")
+        pipe.send("tool", session="s", name="kb_check")
+        reply = pipe.ask("guard", session="s", name="write", call="c", arguments={"file_path": str(vault / "a.md")})
+    assert reply["id"] == "guard"
+    assert "守卫" in reply["result"]
+
+
+def test_it_drains_before_it_ends(world, pipe):
+    pipe.ask("configure", protocol=PROTOCOL, profile="p")
+    log = Log("s", world.workspace).turn("最后一轮")
+    pipe.send("open", session="s", header=log.header)
+    pipe.send("events", log.lines, session="s")
+    pipe.process.stdin.close()
+    assert pipe.process.wait(20) == 0
+    assert world.documents() == ["最后一轮"]
+
+
+def test_a_plugin_from_another_version_is_told_the_fix(pipe):
+    assert "kbproj install --profile p" in pipe.ask("configure", protocol=0, profile="p")["error"]
+
+
+def test_sessions_idle_for_a_week_are_compacted(world, pipe):
+    world.own(Log("old").turn("问"), Log("new").turn("问"))
+    old, new = (world.app.store.session(name) for name in ("old", "new"))
+    os.utime(old.existing().path, (time.time() - 8 * 86400,) * 2)
+    pipe.ask("configure", protocol=PROTOCOL, profile="p")
+    eventually(lambda: old.existing().compressed)
+    assert not new.existing().compressed
