@@ -72,3 +72,17 @@ def test_a_question_stays_one_line_of_text(world):
     [document] = (world.workspace / "out").glob("*/knowledge-base/帮我整理一下部署说明.md")
     assert "  - 问了什么：再检查一遍 | 用 `check` ## 不是标题\n" in get(document)
     assert "\n## 不是标题" not in get(document)
+
+
+def test_aborted_and_interrupted_turns_are_told_apart(world):
+    world.run("import", SESSIONS)
+    assert [turn["status"] for turn in turns(world, "stopped")] == ["aborted", "interrupted", "completed"]
+
+
+def test_replay_derives_tasks_and_memory_from_recorded_calls(world):
+    world.run("replay", SESSIONS / "handoff", "--out", "out")
+    files = {name.rpartition("/")[2]: content.decode() for name, content in tree(world.workspace / "out").items()}
+    assert "## 2. 操作规则\n\n- 先备份配置\n" in files["部署.md"]
+    assert "`部署.端口` 服务监听 9090" in files["project.longterm.md"]
+    assert "重启" not in files["project.longterm.md"]
+    assert "回答用中文" in files["user.longterm.md"]

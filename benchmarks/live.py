@@ -1,0 +1,148 @@
+"""The real DSH with and without the plugin, and the vault's costs beside one step: `python -m benchmarks.live`."""
+
+import json
+import os
+import random
+import subprocess
+import time
+from itertools import count
+from pathlib import Path
+
+from benchmarks.common import KBPROJ, medians, percentile, report, scratch, seconds
+from kbproj.base.settings import Settings
+from kbproj.dsh.declarations import PROTOCOL
+from kbproj.vault.live import LiveIndex
+from tests.support.live import Live, commit_all, make_vault
+from tests.support.logs import Log
+from tests.support.scripted_dsh import ScriptedModel, call, harness, say
+from tests.support.world import ROOT, World, put
+
+STEPS, ROUNDS = 200, 9
+numbers = count()
+
+
+def large_vault(root):
+    for number in range(10_000):
+        domain = root / "知识" / f"域{number % 20}"
+        note = put(
+            domain / f"目录{number % 7}" / f"{number}.md",
+            f"---\nupdated: 2026-10-{number % 28 + 1:02}\n---\n" + "正文" * 500,
+        )
+        os.utime(note, (1e9, 1e9))
+        put(domain / "MOC.md", "") if number < 20 else None
+    commit_all(make_vault(root))
+    return root
+
+
+def steps(root, config):
+    """Seconds for ten turns of twenty steps, and the idle sidecar's megabytes and CPU share. None is DSH alone."""
+    (folder := root / str(next(numbers))).mkdir()
+    world = World(folder)
+    put(world.workspace / "a.md", "一行文字\n" * 50)
+    with ScriptedModel() as model:
+        live = Live(world, model)
+        if config is not None:
+            live.install(**config)
+            for number in range(20):
+                world.run("memory", "set", f"键{number}", "一条事实" * 10, "--workspace", world.workspace)
+        with harness(world.home, world.workspace, model) as dsh:
+            dsh.run("热身", session_id="warm")
+            time.sleep(1)
+            started = time.perf_counter()
+            for turn in range(STEPS // 20):
+                for step in range(19):
+                    choices = [
+                        call("read", file_path="a.md"),
+                        call("write", file_path=f"{turn}-{step}.md", content="内容\n" * 20),
+                        call("bash", command="grep -c 文字 a.md", description="count"),
+                    ]
+                    model.play([say("先看一下这个文件。"), choices[step % 3]])
+                model.play(say("做完了。" * 30))
+                dsh.run(f"第 {turn} 件事", session_id="s")
+            took = time.perf_counter() - started
+            if config is None:
+                return took, 0, 0
+            time.sleep(1)
+            [sidecar] = live.sidecars()
+            return took, sidecar.memory_info().rss / 2**20, sidecar.cpu_percent(2)
+
+
+def round_trips(root, vault):
+    """Seconds of each guard decision and each unchanged pre-step, through the sidecar's pipe."""
+    log = Log("s", root).ask("问")
+    environment = os.environ | {"DSH_HOME": str(root / "piped")}
+    with subprocess.Popen(
+        [*KBPROJ, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+    ) as sidecar:
+
+        def ask(op, lines=(), **request):
+            sidecar.stdin.write(
+                json.dumps({"op": op, "count": len(lines), **request}).encode() + b"\n" + b"".join(lines)
+            )
+            sidecar.stdin.flush()
+            return json.loads(sidecar.stdout.readline())["result"]
+
+        ask("configure", protocol=PROTOCOL, profile="bench", config={"vaultRoot": str(vault)})
+        ask("open", session="s", header=log.header)
+        time.sleep(4)
+        [notice] = ask("step", session="s")
+        ask("events", log.message(notice["text"], "plugin:dsh-kbproj").lines, session="s")
+        corpus = [
+            (name, line.removeprefix("out: ").replace("⏎", "\n"))
+            for name in ("bash", "pwsh")
+            for line in (ROOT / "tests" / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
+        ]
+        guards, pre_steps = [], []
+        for name, command in random.Random(0).choices(corpus, k=2000):
+            request = {
+                "name": name,
+                "call": "c",
+                "takesWorkdir": True,
+                "arguments": {"command": command, "workdir": str(vault)},
+            }
+            guards.append(seconds(lambda request=request: ask("guard", session="s", **request)))
+            time.sleep(0.003)
+            pre_steps.append(seconds(lambda: ask("step", session="s") == [] or 1 / 0))
+        return guards, pre_steps
+
+
+def rescanning(vault):
+    def cold():
+        index = LiveIndex(Settings(vaultRoot=str(vault), includeGitInfo=False), print)
+        return index, seconds(lambda: index.update({""}))
+
+    index, note = cold()[0], Path("知识", "域0", "目录0", "0.md")
+
+    def after_an_edit():
+        put(vault / note, f"---\nupdated: 2027-01-{next(numbers) % 28 + 1:02}\n---\n")
+        return seconds(lambda: index.update({note.as_posix()}))
+
+    first, again = medians(7, lambda: cold()[1], after_an_edit)
+    report(
+        "rescan after one edit / cold scan",
+        again / first,
+        at_most=0.05,
+        detail=f"{again * 1e3:.2f} ms against {first * 1e3:.0f}",
+    )
+
+
+if __name__ == "__main__":
+    with scratch() as root:
+        vault = large_vault(root / "vault")
+        everything = {"vaultRoot": str(vault), "hideMcpWriteTools": True, "includeSubagents": True}
+        alone, plain, full = medians(
+            ROUNDS, *(lambda config=config: steps(root, config) for config in (None, {}, everything))
+        )
+        step = alone[0] / STEPS
+        report(
+            "200 steps, default settings / DSH alone",
+            plain[0] / alone[0],
+            at_most=1.1,
+            detail=f"a step: {step * 1e3:.1f} ms",
+        )
+        report("200 steps, every feature on / DSH alone", full[0] / alone[0], at_most=1.05)
+        report("idle sidecar, MB", full[1], at_most=100, detail=f"{full[2]:.1f}% of a core")
+        for name, times in zip(("guard decision", "unchanged pre-step"), round_trips(root, vault), strict=True):
+            slowest = percentile(times, 0.99)
+            report(f"{name} at p99 / one step", slowest / step, at_most=0.1, detail=f"{slowest * 1e3:.2f} ms")
+        rescanning(vault)

@@ -1,0 +1,136 @@
+"""Rebuild, append, import and compaction: `python -m benchmarks.log [MEGABYTES]`."""
+
+import shutil
+import sys
+from itertools import islice
+from uuid import uuid4
+
+import orjson
+from eventsourcing.persistence import JSONTranscoder, StoredEvent
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+
+from benchmarks.common import KBPROJ, medians, process, report, scratch, seconds
+from benchmarks.generate import generate, session
+from kbproj.events.lines import check
+from kbproj.log.sessions import SessionWriter
+from kbproj.log.store import Store
+from tests.support.world import SESSIONS
+
+BARE = """
+import glob, sys, orjson
+for path in glob.glob(sys.argv[1] + "/kbproj/session/*/*.jsonl"):
+    for line in open(path, "rb", 2**20):
+        orjson.loads(line)
+"""
+PEER_REPLAY = """
+import sys
+from collections import Counter
+from eventsourcing.persistence import JSONTranscoder
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+recorder, transcoder, counts, start = SQLiteApplicationRecorder(SQLiteDatastore(sys.argv[1])), JSONTranscoder(), Counter(), 1
+while page := recorder.select_notifications(start, 500):
+    counts.update(transcoder.decode(found.state)["type"] for found in page)
+    start = page[-1].id + 1
+"""
+
+
+def batches(items, size=500):
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def peer_recorder(path):
+    """WAL with SQLite's default `synchronous = FULL`: one fsync for each batch, like ours."""
+    recorder = SQLiteApplicationRecorder(SQLiteDatastore(str(path)))
+    recorder.create_table()
+    return recorder
+
+
+def size_of(folder, pattern):
+    return sum(path.stat().st_size for path in folder.rglob(pattern))
+
+
+def rebuilding(root, megabytes):
+    home, workspaces = root / "home", [root / f"project{number}" for number in range(8)]
+    size, events = generate(home / "sessions", workspaces, megabytes=megabytes)
+    print(f"{size / 2**20:,.0f} MB, {events:,} events, {size / events / 1024:.1f} KB an event")
+    process([*KBPROJ, "import"], home)
+    recorder = peer_recorder(root / "peer.db")
+    for path in home.glob("kbproj/session/*/*.jsonl"):
+        id = uuid4()
+        with open(path, "rb") as lines:
+            for batch in batches(enumerate(lines)):
+                recorder.insert_events([StoredEvent(id, number, "event", line) for number, line in batch])
+    bare, peer, one, two = medians(
+        5,
+        lambda: process([sys.executable, "-c", BARE, home]),
+        lambda: process([sys.executable, "-c", PEER_REPLAY, root / "peer.db"]),
+        lambda: process([*KBPROJ, "rebuild", "--jobs", 1], home),
+        lambda: process([*KBPROJ, "rebuild", "--jobs", 2], home),
+    )
+    report(
+        "rebuild --jobs 1 / bare orjson", one[0] / bare[0], at_most=1, detail=f"{one[0]:.2f} s against {bare[0]:.2f}"
+    )
+    report("rebuild --jobs 1, peak MB", one[1], at_most=200)
+    report("rebuild on 2 cores / bare orjson", two[0] / bare[0], at_most=0.5, detail=f"{two[0]:.2f} s")
+    report("rebuild --jobs 1, times the peer's replay", peer[0] / one[0], at_least=4, detail=f"peer: {peer[0]:.2f} s")
+    for workspace in workspaces:
+        process([*KBPROJ, "render", "--workspace", workspace], home)
+    bare, two = medians(
+        3, lambda: process([sys.executable, "-c", BARE, home]), lambda: process([*KBPROJ, "rebuild"], home)
+    )
+    report("the same on 2 cores, refreshing every document", two[0] / bare[0], at_most=0.5, detail=f"{two[0]:.2f} s")
+
+
+def appending(root):
+    log = session(0, "/work", 600)
+    events, transcoder = [orjson.loads(line) for line in log.lines], JSONTranscoder()
+
+    def ours(lines):
+        writer = SessionWriter(Store(root / uuid4().hex), log.header_line)
+        return seconds(lambda: [writer.put(map(check, batch)) for batch in batches(lines())])
+
+    def peer(states):
+        recorder, id = peer_recorder(root / uuid4().hex), uuid4()
+        stored = (StoredEvent(id, number, "event", state) for number, state in enumerate(states()))
+        return seconds(lambda: [recorder.insert_events(batch) for batch in batches(stored)])
+
+    lines, objects, peer_lines, peer_objects = medians(
+        5,
+        lambda: ours(lambda: log.lines),
+        lambda: ours(lambda: (orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in events)),
+        lambda: peer(lambda: log.lines),
+        lambda: peer(lambda: map(transcoder.encode, events)),
+    )
+    detail = f"{len(events) / lines:,.0f} events a second"
+    report("durable append, times the peer, each from its own input", peer_objects / lines, at_least=4, detail=detail)
+    report("  if kbproj also had to encode the events", peer_objects / objects)
+    report("  if the peer neither encoded nor checked them", peer_lines / lines)
+
+
+def importing(root):
+    home = root / "thousand"
+    generate(home / "sessions", [f"/work/project{number}" for number in range(20)], sessions=1000, turns=(1, 6))
+    first, _ = process([*KBPROJ, "import"], home)
+    [(again, _)] = medians(5, lambda: process([*KBPROJ, "import"], home))
+    report(
+        "import of 1,000 unchanged sessions / the first",
+        again / first,
+        at_most=0.05,
+        detail=f"{again:.2f} s against {first:.1f}",
+    )
+    recorded = root / "recorded"
+    shutil.copytree(SESSIONS, recorded / "sessions")
+    process([*KBPROJ, "import"], recorded)
+    for name, folder in {"generated": home, "recorded": recorded}.items():
+        took, _ = process([*KBPROJ, "compact"], folder)
+        share = size_of(folder / "kbproj", "*.jsonl*") / size_of(folder / "sessions", "*.zstd")
+        report(f"compacted log / DSH's files, {name} sessions", share, at_most=0.6, detail=f"{took:.1f} s")
+
+
+if __name__ == "__main__":
+    with scratch() as root:
+        rebuilding(root, int([*sys.argv, 1024][1]))
+        appending(root)
+        importing(root)
