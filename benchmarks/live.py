@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import time
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
 from tests.support.world import ROOT, World, put
 
-STEPS, ROUNDS = 200, 9
+STEPS, ROUNDS = 200, 5
 numbers = count()
 
 
@@ -34,8 +35,9 @@ def large_vault(root):
     return root
 
 
-def steps(root, config):
-    """Seconds for ten turns of twenty steps, and the idle sidecar's megabytes and CPU share. None is DSH alone."""
+@contextmanager
+def running(root, config):
+    """A warm DSH. With None for `config`, it has no plugin."""
     (folder := root / str(next(numbers))).mkdir()
     world = World(folder)
     put(world.workspace / "a.md", "一行文字\n" * 50)
@@ -45,26 +47,39 @@ def steps(root, config):
             live.install(**config)
             for number in range(20):
                 world.run("memory", "set", f"键{number}", "一条事实" * 10, "--workspace", world.workspace)
-        with harness(world.home, world.workspace, model) as dsh:
-            dsh.run("热身", session_id="warm")
-            time.sleep(1)
-            started = time.perf_counter()
-            for turn in range(STEPS // 20):
-                for step in range(19):
-                    choices = [
-                        call("read", file_path="a.md"),
-                        call("write", file_path=f"{turn}-{step}.md", content="内容\n" * 20),
-                        call("bash", command="grep -c 文字 a.md", description="count"),
-                    ]
-                    model.play([say("先看一下这个文件。"), choices[step % 3]])
-                model.play(say("做完了。" * 30))
-                dsh.run(f"第 {turn} 件事", session_id="s")
-            took = time.perf_counter() - started
-            if config is None:
-                return took, 0, 0
-            time.sleep(1)
-            [sidecar] = live.sidecars()
-            return took, sidecar.memory_info().rss / 2**20, sidecar.cpu_percent(2)
+        with harness(world.home, world.workspace, model) as live.dsh:
+            live.dsh.run("热身", session_id="warm")
+            yield live
+
+
+def turn(live):
+    """Seconds for twenty steps: reads, writes and shell commands in turn."""
+    for step in range(19):
+        choices = [
+            call("read", file_path="a.md"),
+            call("write", file_path=f"{next(numbers)}.md", content="内容\n" * 20),
+            call("bash", command="grep -c 文字 a.md", description="count"),
+        ]
+        live.model.play([say("先看一下这个文件。"), choices[step % 3]])
+    live.model.play(say("做完了。" * 30))
+    live.model.requests.clear()
+    time.sleep(0.2)  # What the last DSH does after its turn must not count against this one.
+    return seconds(lambda: live.dsh.run("下一件事", session_id="s"))
+
+
+def steps(root, configs):
+    """Seconds for each config's 200 steps, taken turn about; and the last one's idle megabytes and CPU share."""
+    with ExitStack() as stack:
+        lives = [stack.enter_context(running(root, config)) for config in configs]
+        totals = dict.fromkeys(lives, 0)
+        time.sleep(4)
+        for _ in range(STEPS // 20):
+            for live in random.sample(lives, len(lives)):
+                totals[live] += turn(live)
+        time.sleep(1)
+        [sidecar] = lives[-1].sidecars()
+        alone, *others = totals.values()
+        return alone, *(took / alone for took in others), sidecar.memory_info().rss / 2**20, sidecar.cpu_percent(2)
 
 
 def round_trips(root, vault):
@@ -130,18 +145,11 @@ if __name__ == "__main__":
     with scratch() as root:
         vault = large_vault(root / "vault")
         everything = {"vaultRoot": str(vault), "hideMcpWriteTools": True, "includeSubagents": True}
-        alone, plain, full = medians(
-            ROUNDS, *(lambda config=config: steps(root, config) for config in (None, {}, everything))
-        )
-        step = alone[0] / STEPS
-        report(
-            "200 steps, default settings / DSH alone",
-            plain[0] / alone[0],
-            at_most=1.1,
-            detail=f"a step: {step * 1e3:.1f} ms",
-        )
-        report("200 steps, every feature on / DSH alone", full[0] / alone[0], at_most=1.05)
-        report("idle sidecar, MB", full[1], at_most=100, detail=f"{full[2]:.1f}% of a core")
+        [(alone, plain, full, memory, cpu)] = medians(ROUNDS, lambda: steps(root, (None, {}, everything)))
+        step = alone / STEPS
+        report("200 steps, default settings / DSH alone", plain, at_most=1.1, detail=f"a step: {step * 1e3:.1f} ms")
+        report("200 steps, every feature on / DSH alone", full, at_most=1.05)
+        report("idle sidecar, MB", memory, at_most=100, detail=f"{cpu:.1f}% of a core")
         for name, times in zip(("guard decision", "unchanged pre-step"), round_trips(root, vault), strict=True):
             slowest = percentile(times, 0.99)
             report(f"{name} at p99 / one step", slowest / step, at_most=0.1, detail=f"{slowest * 1e3:.2f} ms")

@@ -27,7 +27,8 @@ import sys
 from collections import Counter
 from eventsourcing.persistence import JSONTranscoder
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
-recorder, transcoder, counts, start = SQLiteApplicationRecorder(SQLiteDatastore(sys.argv[1])), JSONTranscoder(), Counter(), 1
+recorder = SQLiteApplicationRecorder(SQLiteDatastore(sys.argv[1]))
+transcoder, counts, start = JSONTranscoder(), Counter(), 1
 while page := recorder.select_notifications(start, 500):
     counts.update(transcoder.decode(found.state)["type"] for found in page)
     start = page[-1].id + 1
@@ -83,18 +84,22 @@ def rebuilding(root, megabytes):
     report("the same on 2 cores, refreshing every document", two[0] / bare[0], at_most=0.5, detail=f"{two[0]:.2f} s")
 
 
-def appending(root):
+def appending():
     log = session(0, "/work", 600)
     events, transcoder = [orjson.loads(line) for line in log.lines], JSONTranscoder()
 
     def ours(lines):
-        writer = SessionWriter(Store(root / uuid4().hex), log.header_line)
-        return seconds(lambda: [writer.put(map(check, batch)) for batch in batches(lines())])
+        with scratch() as folder:
+            writer = SessionWriter(Store(folder), log.header_line)
+            return seconds(lambda: [writer.put(map(check, batch)) for batch in batches(lines())])
 
     def peer(states):
-        recorder, id = peer_recorder(root / uuid4().hex), uuid4()
-        stored = (StoredEvent(id, number, "event", state) for number, state in enumerate(states()))
-        return seconds(lambda: [recorder.insert_events(batch) for batch in batches(stored)])
+        with scratch() as folder:
+            recorder, id = peer_recorder(folder / "peer.db"), uuid4()
+            stored = (StoredEvent(id, number, "event", state) for number, state in enumerate(states()))
+            took = seconds(lambda: [recorder.insert_events(batch) for batch in batches(stored)])
+            recorder.datastore.close()
+            return took
 
     lines, objects, peer_lines, peer_objects = medians(
         5,
@@ -132,5 +137,5 @@ def importing(root):
 if __name__ == "__main__":
     with scratch() as root:
         rebuilding(root, int([*sys.argv, 1024][1]))
-        appending(root)
+        appending()
         importing(root)

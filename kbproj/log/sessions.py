@@ -59,7 +59,9 @@ class SessionWriter:
                 with self.stream.locked():
                     segment = self._attach(rewind=bool(batch) and batch[0].seq < self._next)
                     if fresh := batch[self._skip_stored(segment, batch) :]:
-                        self._offset = self.stream.append(self.stream.writable(), [line.data for line in fresh]).size
+                        if segment.compressed or (segment.generation, segment.size) != (self._generation, self._offset):
+                            segment = self.stream.writable()
+                        self._offset = self.stream.append(segment, [line.data for line in fresh]).size
                         self.added += len(fresh)
                     if batch:
                         self._next = batch[-1].last + 1

@@ -12,7 +12,7 @@ import re
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 LOCK_SECONDS = 30
 EVENTS_FILE = re.compile(r"((\d+)-[0-9a-f]+)\.jsonl(\.zstd)?")
 _BUFFER = 2**18
+_child = lru_cache(1024)(Path.joinpath)  # Building a path costs more than the stat that follows.
 
 
 class Busy(KbError):
@@ -59,10 +60,10 @@ class Stream:
             if not found:
                 return None
             newest = max(found, key=lambda match: (int(match[2]), not match[3]))
-            path = self.folder / newest[0]
+            path, compressed = _child(self.folder, newest[0]), bool(newest[3])
             with suppress(FileNotFoundError):  # Another process just compacted it: look again.
                 return Segment(
-                    path, newest[1], _content_size(path) if newest[3] else path.stat().st_size, bool(newest[3])
+                    path, newest[1], _content_size(path) if compressed else os.stat(path).st_size, compressed
                 )
 
     def existing(self) -> Segment:

@@ -37,7 +37,12 @@ def aim(settings: Settings, tool: str, arguments: Mapping[str, Any], cwd: str) -
         return Aim(cwd)
     machine = analyse(tool, command, locate(cwd, workdir) if workdir and isinstance(workdir, str) else cwd)
     writes = dict.fromkeys(machine.writes)
-    target = next((real(write.path) for write in writes if vault.guards(write)), None)
+    target = None
+    for write in writes:
+        search = machine.searches.get(write.path)
+        if vault.guards_found(search, write.reach) if search else vault.guards(write):
+            target = real(f"{search.folder}/…" if search else write.path)
+            break
     if target is None and machine.blind:
         named = (machine.resolve(word, at) for at, word in dict.fromkeys(machine.words))
         text = " ".join([command, *(word for _, word in machine.words)])

@@ -1,11 +1,14 @@
 """Where a path really leads, and whether that is in the guarded part of the vault."""
 
+import fnmatch
 import os
 import re
 import sys
 from typing import Literal, NamedTuple
 
 from kbproj.base import paths
+
+_MAX_WALK = 50_000
 
 Reach = Literal["file", "entry", "tree", "repository"]
 """What a write touches:
@@ -20,6 +23,26 @@ repository  anything that git tracks below the folder
 class Write(NamedTuple):
     path: str
     reach: Reach = "file"
+
+
+class Search(NamedTuple):
+    """The files in a folder, or anywhere below it, whose names match one of some patterns, or all of them."""
+
+    folder: str
+    patterns: list[str]
+    deep: bool
+
+    def finds_in(self, folder: str, without: str = "") -> bool:
+        """In doubt, yes."""
+        if not (self.patterns and on_this_disk(folder)):
+            return True
+        matches = re.compile("|".join(map(fnmatch.translate, self.patterns)), re.IGNORECASE).match
+        looked = 0
+        for parent, folders, files in os.walk(folder):
+            folders[:] = [name for name in folders if name != ".git" and paths.join(parent, name) != without]
+            if any(map(matches, folders + files)) or (looked := looked + len(files)) > _MAX_WALK:
+                return True
+        return False
 
 
 def on_this_disk(path: str) -> bool:
@@ -64,6 +87,18 @@ class Vault:
         if write.reach == "file" or (write.reach == "repository" and os.path.exists(f"{self.root}/.git")):
             return False
         return _inside(path, self.root)
+
+    def guards_found(self, search: Search, reach: Reach) -> bool:
+        """For a write to each thing that a search finds."""
+        folder = real(search.folder)
+        if not _inside(self.root, folder):
+            itself = reach == "entry" and not search.patterns
+            return _inside(folder, self.root) and (itself or (search.deep and search.finds_in(self.root)))
+        if _inside(self._drafts, folder):
+            return False
+        if not (search.deep and search.patterns and _inside(folder, self._drafts)) or not search.finds_in(self._drafts):
+            return True
+        return search.finds_in(folder, without=self._drafts)
 
     def is_named_in(self, command: str) -> bool:
         text = command.replace("\\", "/").lower()

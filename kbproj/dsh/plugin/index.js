@@ -85,14 +85,17 @@ function connect(ctx, config, runtime) {
 
   ctx.on('agent/pre-step', async ({ agent, step }, next) => {
     if (sidecar.policy?.injects === false) return next()
+    // Python works while DSH does. Compaction happens inside `next`, so any new event calls for a new answer.
+    const tap = tapOf(agent.session.id)
+    const [seen, early] = [tap.emitted, askQuickly(agent.session, { op: 'step' })]
     const decision = await next()
     // With no message at all, DSH ends the turn without a request. A notice must not cause one.
     if (decision.kind !== 'enter' || (step === 1 && !decision.messages.length)) return decision
-    const notices = (await askQuickly(agent.session, { op: 'step' })) ?? []
+    const notices = (await (tap.emitted === seen ? early : askQuickly(agent.session, { op: 'step' }))) ?? []
     const message = ({ text, summary }) =>
       createUserMessage({ content: [{ type: 'text', text }], source: { kind: `plugin:${name}`, form: 'notice', summary } })
     return notices.length ? { ...decision, messages: [...decision.messages, ...notices.map(message)] } : decision
-  })
+  }, { prepend: true })
 
   guardWrites(ctx, sidecar, askQuickly, safely)
 

@@ -6,6 +6,7 @@ import { within } from './sidecar.js'
 const MAX_QUEUED = 5_000
 const MAX_UNANSWERED_CHARS = 16 * 2 ** 20
 const CHUNK_CHARS = 2 ** 20
+const BATCH_MS = 50
 const RETRY_MS = 2_000
 
 export class Tap {
@@ -33,12 +34,14 @@ export class Tap {
   push(event) {
     this.emitted = event.seq + 1
     if (this.#queue.push(event) > MAX_QUEUED) this.#queue = []
-    if (this.#flowing) this.#flush ??= setImmediate(() => this.flush())
-    else if (!this.#retry) this.connect().catch(() => {})
+    if (!this.#flowing) return void (this.#retry || this.connect().catch(() => {}))
+    // Events ride along with the next request, if one comes soon: each batch costs the sidecar a lock and a write.
+    if (event.type === 'turn/end') this.flush()
+    else this.#flush ??= setTimeout(() => this.flush(), BATCH_MS)
   }
 
   flush() {
-    this.#flush = clearImmediate(this.#flush)
+    this.#flush = clearTimeout(this.#flush)
     if (!this.#flowing) return
     const events = this.#queue.splice(0).filter((event) => event.seq >= this.#next)
     if (!events.length) return

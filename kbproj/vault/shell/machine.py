@@ -7,12 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from itertools import islice
 
 from kbproj.base import paths
 from kbproj.base.errors import KbError
-from kbproj.vault.places import Reach, Write, locate, on_this_disk
+from kbproj.vault.places import Reach, Search, Write, locate, on_this_disk
 
 UNKNOWN = "\ue000"
 """Stands in a word for text that only running the script would give."""
@@ -24,7 +23,6 @@ Output = list[str]
 
 MAX_STEPS = 5000
 MAX_MATCHES = 200
-_MAX_WALK = 20_000
 _NO_FILE = re.compile(r"/dev/.*|nul:?|\$null|-|", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -39,6 +37,7 @@ class Machine:
     """The directory of each write whose target could not be worked out."""
     words: list[tuple[str, str]] = field(default_factory=list)
     """Every argument, with the directory in which it was given."""
+    searches: dict[str, Search] = field(default_factory=dict)
     stack: list[str] = field(default_factory=list)
     steps: int = 0
 
@@ -124,24 +123,14 @@ class Machine:
         return [pattern]
 
     def below(self, folder: str, patterns: list[str], *, deep: bool = True) -> Output:
-        """What a search of `folder` for some names finds. Without names, or without a find, anything there."""
+        """Stands for what a search of `folder` finds. The disk is searched only if a verdict turns on that."""
         root = self.resolve(folder)
-        found: Output = []
         if root and on_this_disk(root) and os.path.isfile(root):
             return [folder]
-        if root and on_this_disk(root) and patterns:
-            lowered, looked = [pattern.lower() for pattern in patterns], 0
-            for parent, folders, names in os.walk(root):
-                names += folders
-                matching = (name for name in names if any(fnmatchcase(name.lower(), p) for p in lowered))
-                found += [f"{parent}/{name}" for name in islice(matching, 3)]
-                if (looked := looked + len(names)) > _MAX_WALK or len(found) > MAX_MATCHES:
-                    return [*found, f"{folder}/{SOME_NAME}"]
-                if not deep:
-                    break
-        elif root and on_this_disk(root) and os.path.isdir(root):
-            found = [f"{folder}/{name}" for name in os.listdir(root)[:MAX_MATCHES]]
-        return found or [f"{folder}/{SOME_NAME}"]
+        word = f"{folder}/{SOME_NAME}{len(self.searches)}{SOME_NAME}"
+        if root and (path := self.resolve(word)):
+            self.searches[path] = Search(root, patterns, deep)
+        return [word]
 
 
 def base_name(word: str) -> str:

@@ -201,7 +201,7 @@ def _find(machine: Machine, arguments: list[str], stdin: Output | None) -> Outpu
             machine.write(value)
         for path in found if word in ("-delete", "-exec", "-execdir", "-ok") else ():
             if word == "-delete":
-                machine.write(path, "entry" if deep or patterns else "file")
+                machine.write(path, "entry" if deep else "file")
                 continue
             stop = next((n for n in range(at, len(tests)) if tests[n] in (";", "+")), len(tests))
             here = word == "-execdir"
