@@ -13,7 +13,7 @@ from kbproj.search.terms import Concept, Query, terms
 
 Verdict = Literal["found", "weak", "none"]
 
-FOUND, WEAK = 0.75, 0.4
+FOUND, WEAK = 0.68, 0.4
 """Thresholds on `Match.evidence`."""
 _ALL_THERE, _LEAST_COVERAGE = 0.9, 0.3
 _LINK, _CHARACTER = 0.5, 0.3
@@ -52,6 +52,9 @@ class Ranker:
         self._needles = [
             (term, f" {term} ", weight * self._idf[term]) for term, weight in weights.items() if counts[term]
         ]
+        for pair in query.phrases:  # A phrase is taken to be half as telling as its words.
+            phrase = "  ".join(pair)
+            self._needles.append((phrase, f" {phrase} ", _LINK * sum(self._idf.get(term, 0) for term in pair) / 2))
         self._weights = [min(max(map(self._idf.__getitem__, form)) for form in c.forms) for c in query.concepts]
         self._total = sum(self._weights)
         self.wanted = list(dict.fromkeys(own + query.links))

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
@@ -88,6 +89,8 @@ class Query(NamedTuple):
     links: list[str]
     """Character pairs that span two words. They tell a phrase from its scattered words."""
     characters: list[str]
+    phrases: list[tuple[str, str]]
+    """The terms of neighbouring words that are not Chinese, to the same end as `links`."""
 
 
 def _form(text: str) -> tuple[str, ...]:
@@ -101,6 +104,8 @@ def analyse(query: str, synonyms: Iterable[list[str]] = ()) -> Query:
     query = unicodedata.normalize("NFKC", query[:MAX_QUERY])
     concepts: dict[str, Concept] = {}
     pairs = [pair for run, _ in _RUNS.findall(query) for pair in _pairs(run)]
+    neighbours = pairwise(_word_terms(word) for _, word in _RUNS.findall(query))
+    phrases = list(dict.fromkeys((one[-1], other[0]) for one, other in neighbours if one and other))
     for group in synonyms:
         for phrase in sorted(group, key=len, reverse=True):
             query, count = re.subn(
@@ -129,4 +134,9 @@ def analyse(query: str, synonyms: Iterable[list[str]] = ()) -> Query:
         c: None for concept in kept for c in concept.word if not c.isascii() and _RUNS.findall(c)[:1] == [(c, "")]
     }
     links = [pair for pair in dict.fromkeys(pairs) if pair not in own and not characters.keys().isdisjoint(pair)]
-    return Query(kept, links[: 2 * _MAX_CONCEPTS], [c for c in characters if c not in own])
+    return Query(
+        kept,
+        links[: 2 * _MAX_CONCEPTS],
+        [c for c in characters if c not in own],
+        [pair for pair in phrases if own.intersection(pair)][:_MAX_CONCEPTS],
+    )
