@@ -18,7 +18,7 @@ from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
 from tests.support.world import ROOT, World, put
 
-STEPS, ROUNDS = 200, 5
+STEPS, ROUNDS = 200, 11
 numbers = count()
 
 
@@ -145,8 +145,11 @@ if __name__ == "__main__":
     with scratch() as root:
         vault = large_vault(root / "vault")
         everything = {"vaultRoot": str(vault), "hideMcpWriteTools": True, "includeSubagents": True}
-        [(alone, plain, full, memory, cpu)] = medians(ROUNDS, lambda: steps(root, (None, {}, everything)))
+        [(alone, control, plain, full, memory, cpu)] = medians(
+            ROUNDS, lambda: steps(root, (None, None, {}, everything))
+        )
         step = alone / STEPS
+        report("200 steps, a second DSH alone / the first (noise)", control)
         report("200 steps, default settings / DSH alone", plain, at_most=1.1, detail=f"a step: {step * 1e3:.1f} ms")
         report("200 steps, every feature on / DSH alone", full, at_most=1.05)
         report("idle sidecar, MB", memory, at_most=100, detail=f"{cpu:.1f}% of a core")

@@ -120,4 +120,4 @@ def gist(raw: bytes, limit: int) -> str:
     return excerpt(" ".join(words), limit)
 
 
-_NOISE = {"stream", "id", "callId", "toolCallId", "role", "type", "source", "usage", "meta", "tools", "step"}
+_NOISE = {"stream", "id", "callId", "toolCallId", "role", "type", "source", "usage", "meta", "tools", "turn", "step"}

@@ -5,13 +5,13 @@ import threading
 import time
 from contextlib import suppress
 
-from tests.support.live import texts
+from tests.support.live import shell, texts
 from tests.support.scripted_dsh import call, harness, say
 from tests.support.world import eventually, get, put
 
 
 def pause(seconds=1):
-    return call("bash", command=f"echo > started; sleep {seconds}", description="wait")
+    return shell(f"echo x > started; sleep {seconds}")
 
 
 def during_the_pause(live, action):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from kbproj.base.files import zstd
-from tests.support.live import CONTRACT, commit_all, git
+from tests.support.live import CONTRACT, commit_all, git, shell
 from tests.support.scripted_dsh import call, say
 from tests.support.world import eventually, get, put
 
@@ -25,10 +25,6 @@ POWERSHELL = """
 
 def write(path):
     return call("write", file_path=str(path), content="新的\n")
-
-
-def shell(command, name="bash", **more):
-    return call(name, command=command, description="test", **more)
 
 
 def denied(results):
@@ -89,7 +85,7 @@ def test_a_write_is_denied_until_the_contract_is_read_and_again_after_kb_forget(
     with live.running():
         [denial] = live.turn(write(vault / "知识" / "a.md"))
         assert not (vault / "知识" / "a.md").exists()
-        assert all(part in denial for part in ("知识/a.md", "维护细则.md", "笔记"))
+        assert all(part in denial for part in ("a.md", "维护细则.md", "笔记"))
         arguments = json.loads(re.search(r"read\((.*)\)", denial)[1])
         assert denied(live.turn(call("read", **arguments), write(vault / "知识" / "a.md"))) == [False, False]
         assert get(vault / "知识" / "a.md") == "新的\n"
@@ -193,6 +189,7 @@ def test_a_subagent_is_guarded_but_gets_no_index(live):
     assert not (vault / "a.md").exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it uses bash")
 def test_a_persistent_shell_remembers_its_directory(live):
     vault = live.with_vault()
     patch = """

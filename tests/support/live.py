@@ -2,15 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 from contextlib import contextmanager, suppress
+from unittest import SkipTest
 
 import psutil
 from deepseek_harness_runtime import bundled_runtime_path
 
 from kbproj.base.files import zstd
 from kbproj.dsh.profile import Profile
-from tests.support.scripted_dsh import OFFLINE_ENV, harness
+from tests.support.scripted_dsh import OFFLINE_ENV, call, harness
 from tests.support.world import eventually, put
 
 CONTRACT = "# 契约\n\n正式目录的笔记必须登记到 MOC。\n"
@@ -49,7 +51,13 @@ def make_vault(root):
     return root
 
 
+def shell(command, name="pwsh" if os.name == "nt" else "bash", **more):
+    return call(name, command=command, description="test", **more)
+
+
 def git(root, *arguments):
+    if not shutil.which("git"):
+        raise SkipTest("git is not installed")
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     return subprocess.run(["git", *identity, "-C", root, *arguments], check=True, capture_output=True).stdout.decode()
 

@@ -1,8 +1,8 @@
 """The guard's verdict on a command, against what the command does to a scratch vault."""
 
-import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,7 +49,7 @@ def guarded_files(vault):
     return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in found}
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the commands are written for a POSIX machine")
+@pytest.mark.skipif(sys.platform != "linux", reason="the commands are written for GNU tools")
 @pytest.mark.parametrize(("shell", "line"), commands("bash") + commands("pwsh"))
 def test_a_command_is_denied_exactly_if_it_changes_the_vault(template, tmp_path, monkeypatch, shell, line):
     if not shutil.which(shell):
@@ -67,7 +67,9 @@ def test_a_command_is_denied_exactly_if_it_changes_the_vault(template, tmp_path,
     cwd, command = outside if line.startswith("out: ") else vault, line.removeprefix("out: ").replace("⏎", "\n")
     target = aim(Settings(vaultRoot=str(vault)), shell, {"command": command}, str(cwd)).target
     before = guarded_files(vault)
-    subprocess.run([*LAUNCH[shell], command], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    done = subprocess.run([*LAUNCH[shell], command], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    if done.returncode == 127:
+        pytest.skip(done.stderr.decode())
     assert (target is not None) == (guarded_files(vault) != before), target
 
 

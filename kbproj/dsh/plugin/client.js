@@ -22,11 +22,20 @@ window.__ModuleLoader__.load({
       more: ['显示更多', 'Show more'],
       divider: ['调整两栏宽度', 'Resize the columns'],
       loading: ['正在读取…', 'Loading…'],
-      noTasks: ['还没有任务文档。完成一轮对话后，这里就会出现第一份。', 'No task documents yet. The first appears when a turn ends.'],
-      down: ['kbproj 的后台进程没有响应。对话不受影响，事件会在恢复后补上。请在终端运行：', 'The kbproj sidecar is not answering. Your session goes on, and its events are caught up later. In a terminal, run:'],
+      noTasks: [
+        '还没有任务文档。完成一轮对话后，这里就会出现第一份。',
+        'No task documents yet. The first appears when a turn ends.',
+      ],
+      down: [
+        'kbproj 的后台进程没有响应。对话不受影响，事件会在恢复后补上。请在终端运行：',
+        'The kbproj sidecar is not answering. Your session goes on, and its events are caught up later. In a terminal, run:',
+      ],
       project: ['项目记忆', 'Project memory'],
       user: ['用户记忆', 'User memory'],
-      noEntries: ['还没有条目。可以让模型“记住……”，也可以直接编辑这个文件。', 'No entries yet. Ask the model to remember something, or edit this file.'],
+      noEntries: [
+        '还没有条目。可以让模型“记住……”，也可以直接编辑这个文件。',
+        'No entries yet. Ask the model to remember something, or edit this file.',
+      ],
       gone: ['已忘记的', 'Forgotten'],
       forget: ['忘记', 'Forget'],
       restore: ['恢复', 'Restore'],
@@ -40,7 +49,10 @@ window.__ModuleLoader__.load({
       adopted: ['从文件接收', 'adopted from the file'],
       overruled: ['未生效', 'overruled'],
       query: ['问题、关键词、标识符或报错', 'A question, keywords, an identifier or an error'],
-      noQuery: ['在工作区和知识库里检索，每条结果都注明文件和行号。', 'Search the workspace and the vault. Each hit cites its file and line.'],
+      noQuery: [
+        '在工作区和知识库里检索，每条结果都注明文件和行号。',
+        'Search the workspace and the vault. Each hit cites its file and line.',
+      ],
       found: ['找到了', 'Found'],
       weak: ['只有部分相关', 'Only partly related'],
       none: ['没有找到', 'Nothing found'],
@@ -115,8 +127,14 @@ window.__ModuleLoader__.load({
       }`
 
     async function ask(session, request) {
-      const options = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify({ session, ...request }) }
-      return fetch('api/kbproj', options).then((response) => response.json()).catch((error) => ({ error: error.message, down: true }))
+      const options = {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify({ session, ...request }),
+      }
+      return fetch('api/kbproj', options)
+        .then((response) => response.json())
+        .catch((error) => ({ error: error.message, down: true }))
     }
 
     /** The answer to a request, asked again while the tab can be seen and whenever `tab.version` changes. */
@@ -142,12 +160,19 @@ window.__ModuleLoader__.load({
 
     const div = (className, ...children) => h('div', { className }, ...children)
     const tag = (text, tone = '') => h('span', { className: `kb-tag kb-${tone}` }, t(text))
-    const action = (text, onClick, more) => h('button', { className: 'kb-action', type: 'button', onClick, ...more }, t(text))
-    const notices = (texts = []) => texts.map((text) => h('div', { className: 'kb-notice', role: 'alert', key: text }, text))
+    const action = (text, onClick, more) =>
+      h('button', { className: 'kb-action', type: 'button', onClick, ...more }, t(text))
+    const notices = (texts = []) =>
+      texts.map((text) => h('div', { className: 'kb-notice', role: 'alert', key: text }, text))
 
     function waiting({ error, down }) {
       if (!error) return div('kb-empty', t('loading'))
-      return h('div', { className: 'kb-notice', role: 'alert' }, down && h('p', null, t('down'), ' ', h('code', null, 'kbproj doctor')), div(down ? 'kb-dim' : '', error))
+      return h(
+        'div',
+        { className: 'kb-notice', role: 'alert' },
+        down && h('p', null, t('down'), ' ', h('code', null, 'kbproj doctor')),
+        div(down ? 'kb-dim' : '', error),
+      )
     }
 
     /** One request's worth, and a button for the next. */
@@ -155,10 +180,22 @@ window.__ModuleLoader__.load({
       const answer = useAnswer(tab, { ...request, page })
       const [more, setMore] = useState(false)
       if (!answer.data) return waiting(answer)
-      return h(Fragment, null, show(answer.data), h(More, { tab, request, show, page, pages: answer.data.pages, more, setMore }))
+      return h(
+        Fragment,
+        null,
+        show(answer.data),
+        h(More, { tab, request, show, page, pages: answer.data.pages, more, setMore }),
+      )
     }
     const More = ({ pages, page, more, setMore, ...rest }) =>
-      page + 1 >= pages ? null : more ? h(Pages, { ...rest, page: page + 1 }) : div('kb-empty', action('more', () => setMore(true)))
+      page + 1 >= pages
+        ? null
+        : more
+          ? h(Pages, { ...rest, page: page + 1 })
+          : div(
+              'kb-empty',
+              action('more', () => setMore(true)),
+            )
 
     function Tasks({ tab }) {
       const request = { view: 'tasks' }
@@ -184,14 +221,32 @@ window.__ModuleLoader__.load({
       }
       const show = (data) =>
         data.documents.map((row) =>
-          h('button', { key: row.id, 'aria-current': row.id === id, title: row.name, onClick: () => choose(row.id) },
+          h(
+            'button',
+            { key: row.id, 'aria-current': row.id === id, title: row.name, onClick: () => choose(row.id) },
             h('strong', { className: 'kb-cut' }, row.name),
             row.purpose && h('span', { className: 'kb-cut kb-dim' }, row.purpose),
-            h('span', { className: 'kb-cut kb-dim' }, row.mine && tag('session', 'info'),
-              row.foreign ? tag('foreign', 'warn') : tag(row.status, { 已完成: 'good', 受阻: 'bad' }[row.status]), row.updated)))
+            h(
+              'span',
+              { className: 'kb-cut kb-dim' },
+              row.mine && tag('session', 'info'),
+              row.foreign ? tag('foreign', 'warn') : tag(row.status, { 已完成: 'good', 受阻: 'bad' }[row.status]),
+              row.updated,
+            ),
+          ),
+        )
       const divider = h('div', {
-        className: 'kb-divider', role: 'separator', tabIndex: 0, 'aria-orientation': 'vertical', 'aria-label': t('divider'), 'aria-valuenow': Math.round(left),
-        onPointerDown: (event) => (event.preventDefault(), event.currentTarget.focus(), event.currentTarget.setPointerCapture(event.pointerId)),
+        className: 'kb-divider',
+        role: 'separator',
+        tabIndex: 0,
+        'aria-orientation': 'vertical',
+        'aria-label': t('divider'),
+        'aria-valuenow': Math.round(left),
+        onPointerDown: (event) => (
+          event.preventDefault(),
+          event.currentTarget.focus(),
+          event.currentTarget.setPointerCapture(event.pointerId)
+        ),
         onPointerMove: ({ currentTarget, pointerId, clientX }) => {
           const box = currentTarget.parentElement.getBoundingClientRect()
           if (currentTarget.hasPointerCapture(pointerId)) resize((100 * (clientX - box.left)) / box.width)
@@ -200,36 +255,80 @@ window.__ModuleLoader__.load({
       })
       // Python rendered this HTML, with raw HTML and images off.
       const page = ({ html }) => h('article', { dangerouslySetInnerHTML: { __html: html } })
-      return h(Fragment, null,
-        div('kb-bar', h('span', { className: 'kb-grow kb-cut kb-dim kb-folder', title: folder }, folder),
+      return h(
+        Fragment,
+        null,
+        div(
+          'kb-bar',
+          h('span', { className: 'kb-grow kb-cut kb-dim kb-folder', title: folder }, folder),
           h('span', { className: 'kb-dim' }, `${t('count')} ${count}`, updated && ` · ${t('updated')} ${updated}`),
-          action('refresh', () => (choose(documents.some((row) => row.id === chosen) || more ? chosen : undefined), tab.refresh())),
-          action(copied ? 'copied' : 'copy', copy, { disabled: !id })),
+          action(
+            'refresh',
+            () => (choose(documents.some((row) => row.id === chosen) || more ? chosen : undefined), tab.refresh()),
+          ),
+          action(copied ? 'copied' : 'copy', copy, { disabled: !id }),
+        ),
         notices(problems),
-        !id ? div('kb-empty', t('noTasks')) : h('div', { className: 'kb-split', style: { '--left': `${left}%` } },
-          div('kb-scroll kb-list', show(answer.data), h(More, { tab, request, show, page: 0, pages, more, setMore })),
-          divider,
-          h('div', { className: 'kb-scroll', key: id }, h(Pages, { tab, request: { view: 'document', id }, show: page }))))
+        !id
+          ? div('kb-empty', t('noTasks'))
+          : h(
+              'div',
+              { className: 'kb-split', style: { '--left': `${left}%` } },
+              div(
+                'kb-scroll kb-list',
+                show(answer.data),
+                h(More, { tab, request, show, page: 0, pages, more, setMore }),
+              ),
+              divider,
+              h(
+                'div',
+                { className: 'kb-scroll', key: id },
+                h(Pages, { tab, request: { view: 'document', id }, show: page }),
+              ),
+            ),
+      )
     }
 
-    const origin = ({ src, time, session, turn }) => [t(src), time, session && `${session} · ${t('turn')} ${turn}`].filter(Boolean).join(' · ')
+    const origin = ({ src, time, session, turn }) =>
+      [t(src), time, session && `${session.replace(/^session-(.{8}).+/, '$1…')} · ${t('turn')} ${turn}`]
+        .filter(Boolean)
+        .join(' · ')
 
     function History({ tab, entry, change }) {
       const answer = useAnswer(tab, { view: 'history', scope: entry.scope, id: entry.id })
       if (!answer.data) return waiting(answer)
-      return answer.data.changes.toReversed().map((past) =>
-        h('div', { className: 'kb-row', key: past.seq },
-          div('kb-grow', div('kb-text', past.text), div('kb-dim', tag(past.applied ? past.action : 'overruled'), origin(past))),
-          past.text !== entry.text && action('restore', () => change('restore', entry, past.seq))))
+      return answer.data.changes
+        .toReversed()
+        .map((past) =>
+          h(
+            'div',
+            { className: 'kb-row', key: past.seq },
+            div(
+              'kb-grow',
+              div('kb-text', past.text),
+              div('kb-dim', tag(past.applied ? past.action : 'overruled'), origin(past)),
+            ),
+            past.text !== entry.text && action('restore', () => change('restore', entry, past.seq)),
+          ),
+        )
     }
 
     function Entry({ tab, entry, change, gone }) {
       const [open, setOpen] = useState(false)
-      return div('kb-card',
-        div('kb-row', div('kb-grow', div('kb-text', entry.key && h('code', null, entry.key), entry.key && ' ', entry.text), div('kb-dim', origin(entry))),
+      return div(
+        'kb-card',
+        div(
+          'kb-row',
+          div(
+            'kb-grow',
+            div('kb-text', entry.key && h('code', null, entry.key), entry.key && ' ', entry.text),
+            div('kb-dim', origin(entry)),
+          ),
           action('history', () => setOpen(!open), { 'aria-expanded': open }),
-          action(gone ? 'restore' : 'forget', () => change(gone ? 'restore' : 'forget', entry))),
-        open && h(History, { tab, entry, change }))
+          action(gone ? 'restore' : 'forget', () => change(gone ? 'restore' : 'forget', entry)),
+        ),
+        open && h(History, { tab, entry, change }),
+      )
     }
 
     function Memory({ tab }) {
@@ -242,33 +341,80 @@ window.__ModuleLoader__.load({
         tab.refresh()
       }
       const cards = (entries, gone) => entries.map((entry) => h(Entry, { key: entry.id, tab, entry, change, gone }))
-      return div('kb-scroll', notices(problems), answer.data.scopes.map(({ scope, path, entries, forgotten }) =>
-        h('section', { key: scope }, h('h2', null, t(scope)), div('kb-dim', path),
-          entries.length ? cards(entries) : div('kb-empty', t('noEntries')),
-          forgotten.length > 0 && h('h3', { className: 'kb-dim' }, t('gone')), cards(forgotten, true))))
+      return div(
+        'kb-scroll',
+        notices(problems),
+        answer.data.scopes.map(({ scope, path, entries, forgotten }) =>
+          h(
+            'section',
+            { key: scope },
+            h('h2', null, t(scope)),
+            div('kb-dim', path),
+            entries.length ? cards(entries) : div('kb-empty', t('noEntries')),
+            forgotten.length > 0 && h('h3', { className: 'kb-dim' }, t('gone')),
+            cards(forgotten, true),
+          ),
+        ),
+      )
     }
 
     function Hits({ tab, query }) {
       const answer = useAnswer(tab, { view: 'search', query }, false)
       if (!answer.data) return waiting(answer)
       const { verdict, hits, missing, partial, stale, notes } = answer.data
-      return h('section', null,
-        h('p', { style: { marginTop: 12 } }, tag(verdict, { found: 'good', weak: 'warn', none: 'bad' }[verdict]),
-          verdict !== 'found' && missing.length > 0 && h('span', { className: 'kb-dim' }, t('missing'), missing.join(', '))),
+      return h(
+        'section',
+        null,
+        h(
+          'p',
+          { style: { marginTop: 12 } },
+          tag(verdict, { found: 'good', weak: 'warn', none: 'bad' }[verdict]),
+          verdict !== 'found' &&
+            missing.length > 0 &&
+            h('span', { className: 'kb-dim' }, t('missing'), missing.join(', ')),
+        ),
         notices([...(partial ? [t('partial')] : []), ...(stale ? [t('stale')] : []), ...notes]),
-        hits.map((hit, at) => h('div', { className: 'kb-card', key: at },
-          div('', hit.kind === 'conversation' && tag('conversation', 'warn'), h('code', null, `${hit.path}:${hit.line}`), ' ', h('span', { className: 'kb-dim' }, hit.trail.join(' › '))),
-          div('kb-text', hit.text))))
+        hits.map((hit, at) =>
+          h(
+            'div',
+            { className: 'kb-card', key: at },
+            div(
+              '',
+              hit.kind === 'conversation' && tag('conversation', 'warn'),
+              h('code', null, `${hit.path}:${hit.line}`),
+              ' ',
+              h('span', { className: 'kb-dim' }, hit.trail.join(' › ')),
+            ),
+            div('kb-text', hit.text),
+          ),
+        ),
+      )
     }
 
     function Search({ tab }) {
       const [query, setQuery] = useState('')
-      const submit = (event) => (event.preventDefault(), setQuery(event.target.elements.query.value.trim()), tab.refresh())
-      return div('kb-scroll',
-        h('form', { className: 'kb-row', onSubmit: submit },
-          h('input', { name: 'query', type: 'search', placeholder: t('query'), 'aria-label': t('search'), autoFocus: true, autoComplete: 'off' }),
-          action('search', undefined, { type: 'submit' })),
-        query ? h(Hits, { tab, query }) : div('kb-empty', t('noQuery')))
+      const submit = (event) => (
+        event.preventDefault(),
+        setQuery(event.target.elements.query.value.trim()),
+        tab.refresh()
+      )
+      return div(
+        'kb-scroll',
+        h(
+          'form',
+          { className: 'kb-row', onSubmit: submit },
+          h('input', {
+            name: 'query',
+            type: 'search',
+            placeholder: t('query'),
+            'aria-label': t('search'),
+            autoFocus: true,
+            autoComplete: 'off',
+          }),
+          action('search', undefined, { type: 'submit' }),
+        ),
+        query ? h(Hits, { tab, query }) : div('kb-empty', t('noQuery')),
+      )
     }
 
     function Session({ tab }) {
@@ -276,16 +422,41 @@ window.__ModuleLoader__.load({
       if (!answer.data) return waiting(answer)
       const { contract, blocks, events, health, faults } = answer.data
       const troubles = [...health.faults, ...faults.map((fault) => `${fault.time} ${fault.message}`)]
-      return div('kb-scroll', h('section', null,
-        h('h2', null, t('guard')),
-        div('kb-card', contract.open ? tag('open', 'good') : tag('shut', 'warn'), contract[t('language')], div('kb-dim', contract.path)),
-        h('h2', null, t('context')),
-        div('kb-card', blocks.length ? blocks.map((block) => h('div', { className: 'kb-row', key: block.tag },
-          div('kb-grow', t(block.tag)), div('kb-dim', `${block.time} · ${t('event')} #${block.seq}`))) : div('kb-dim', t('noContext'))),
-        h('h2', null, t('tap')),
-        div('kb-card', troubles.length ? tag('faulty', 'bad') : tag('healthy', 'good'),
-          `${t('events')} ${events} · ${t('lag')} ${health.lag} · ${t('restarts')} ${health.restarts}`,
-          troubles.map((text) => h('p', { className: 'kb-dim', key: text }, text)))))
+      return div(
+        'kb-scroll',
+        h(
+          'section',
+          null,
+          h('h2', null, t('guard')),
+          div(
+            'kb-card',
+            contract.open ? tag('open', 'good') : tag('shut', 'warn'),
+            contract[t('language')],
+            div('kb-dim', contract.path),
+          ),
+          h('h2', null, t('context')),
+          div(
+            'kb-card',
+            blocks.length
+              ? blocks.map((block) =>
+                  h(
+                    'div',
+                    { className: 'kb-row', key: block.tag },
+                    div('kb-grow', t(block.tag)),
+                    div('kb-dim', `${block.time} · ${t('event')} #${block.seq}`),
+                  ),
+                )
+              : div('kb-dim', t('noContext')),
+          ),
+          h('h2', null, t('tap')),
+          div(
+            'kb-card',
+            troubles.length ? tag('faulty', 'bad') : tag('healthy', 'good'),
+            `${t('events')} ${events} · ${t('lag')} ${health.lag} · ${t('restarts')} ${health.restarts}`,
+            troubles.map((text) => h('p', { className: 'kb-dim', key: text }, text)),
+          ),
+        ),
+      )
     }
 
     const VIEWS = { tasks: Tasks, memory: Memory, search: Search, session: Session }
@@ -295,10 +466,19 @@ window.__ModuleLoader__.load({
       const [version, setVersion] = useState(0)
       const root = useRef()
       const tab = { session: sessionId, root, version, refresh: () => setVersion((old) => old + 1) }
-      return h('div', { className: 'kb', ref: root, 'data-conversation-composer-overlay': '' }, h('style', null, STYLE),
-        h('nav', { className: 'kb-bar' }, Object.keys(VIEWS).map((name) =>
-          h('button', { key: name, 'aria-current': name === view, onClick: () => setView(name) }, t(name)))),
-        h(VIEWS[view], { tab, key: sessionId }))
+      return h(
+        'div',
+        { className: 'kb', ref: root, 'data-conversation-composer-overlay': '' },
+        h('style', null, STYLE),
+        h(
+          'nav',
+          { className: 'kb-bar' },
+          Object.keys(VIEWS).map((name) =>
+            h('button', { key: name, 'aria-current': name === view, onClick: () => setView(name) }, t(name)),
+          ),
+        ),
+        h(VIEWS[view], { tab, key: sessionId }),
+      )
     }
 
     return {
@@ -307,7 +487,13 @@ window.__ModuleLoader__.load({
         const texts = (column) => Object.fromEntries(Object.entries(TEXTS).map(([key, both]) => [key, both[column]]))
         ctx.effect(() => ctx.locale.register('kbproj', { zh: texts(0), en: texts(1) }))
         translate = ctx.locale.bind('kbproj')
-        const view = { name: 'conversation.view', id: 'knowledge-base', order: 30, locale: 'kbproj', label: () => t('tab') }
+        const view = {
+          name: 'conversation.view',
+          id: 'knowledge-base',
+          order: 30,
+          locale: 'kbproj',
+          label: () => t('tab'),
+        }
         ctx.slots.inject('conversation.view', () => ctx.slots.register(view, Knowledge))
       },
     }

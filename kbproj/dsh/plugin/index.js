@@ -38,13 +38,15 @@ function connect(ctx, config, runtime) {
       for (const id of closing) close(id)
     },
   })
-  const safely = (work) => (...args) => {
-    try {
-      return work(...args)
-    } catch (error) {
-      sidecar.note(error)
+  const safely =
+    (work) =>
+    (...args) => {
+      try {
+        return work(...args)
+      } catch (error) {
+        sidecar.note(error)
+      }
     }
-  }
   const tapOf = (id) => {
     if (!taps.has(id)) taps.set(id, new Tap(id, sidecar, (session) => ctx.sessionQuery.readSession(session)))
     return taps.get(id)
@@ -62,7 +64,13 @@ function connect(ctx, config, runtime) {
   }
   const hidden = hideTools(ctx, sidecar, config, safely)
   const ask = (id, request, ms, signal) => {
-    const health = { lag: tapOf(id).lag, restarts: sidecar.restarts, faults: sidecar.faults, registered, hidden: [...hidden] }
+    const health = {
+      lag: tapOf(id).lag,
+      restarts: sidecar.restarts,
+      faults: sidecar.faults,
+      registered,
+      hidden: [...hidden],
+    }
     return tapOf(id).ask({ ...request, health }, ms, { signal })
   }
   /** For what a turn waits on. No answer is the answer that changes nothing. */
@@ -71,11 +79,19 @@ function connect(ctx, config, runtime) {
       .ask(request, sidecar.policy ? STEP_MS : FIRST_STEP_MS, { urgent: true })
       .catch((error) => void sidecar.note(`${request.op} went ahead without kbproj: ${error.message}`))
   const trouble = (error) =>
-    error.answered ? error.message : `kbproj 的后台进程没有响应 (the sidecar is not answering): ${error.message}. 请运行 (run): kbproj doctor`
+    error.answered
+      ? error.message
+      : `kbproj 的后台进程没有响应 (the sidecar is not answering): ${error.message}. 请运行 (run): kbproj doctor`
   const slowMs = () => sidecar.policy?.slowMs ?? REQUEST_MS
 
-  ctx.on('session/event', safely((session, event) => (closing.delete(session.id), tapOf(session.id).push(event))))
-  ctx.on('session/disposed', safely((session) => void close(session.id)))
+  ctx.on(
+    'session/event',
+    safely((session, event) => (closing.delete(session.id), tapOf(session.id).push(event))),
+  )
+  ctx.on(
+    'session/disposed',
+    safely((session) => void close(session.id)),
+  )
   ctx.effect(() => async () => {
     if (!sidecar.silent) await within(SHUTDOWN_MS, Promise.all([...taps.keys()].map(close))).catch(() => {})
     for (const tap of taps.values()) tap.end()
@@ -83,26 +99,35 @@ function connect(ctx, config, runtime) {
     await sidecar.stop(behind, SHUTDOWN_MS).catch(() => {})
   })
 
-  ctx.on('agent/pre-step', async ({ agent, step }, next) => {
-    if (sidecar.policy?.injects === false) return next()
-    // Python works while DSH does. Compaction happens inside `next`, so any new event calls for a new answer.
-    const tap = tapOf(agent.session.id)
-    const [seen, early] = [tap.emitted, askQuickly(agent.session, { op: 'step' })]
-    const decision = await next()
-    // With no message at all, DSH ends the turn without a request. A notice must not cause one.
-    if (decision.kind !== 'enter' || (step === 1 && !decision.messages.length)) return decision
-    const notices = (await (tap.emitted === seen ? early : askQuickly(agent.session, { op: 'step' }))) ?? []
-    const message = ({ text, summary }) =>
-      createUserMessage({ content: [{ type: 'text', text }], source: { kind: `plugin:${name}`, form: 'notice', summary } })
-    return notices.length ? { ...decision, messages: [...decision.messages, ...notices.map(message)] } : decision
-  }, { prepend: true })
+  ctx.on(
+    'agent/pre-step',
+    async ({ agent, step }, next) => {
+      if (sidecar.policy?.injects === false) return next()
+      // Python works while DSH does. Compaction happens inside `next`, so any new event calls for a new answer.
+      const tap = tapOf(agent.session.id)
+      const [seen, early] = [tap.emitted, askQuickly(agent.session, { op: 'step' })]
+      const decision = await next()
+      // With no message at all, DSH ends the turn without a request. A notice must not cause one.
+      if (decision.kind !== 'enter' || (step === 1 && !decision.messages.length)) return decision
+      const notices = (await (tap.emitted === seen ? early : askQuickly(agent.session, { op: 'step' }))) ?? []
+      const message = ({ text, summary }) =>
+        createUserMessage({
+          content: [{ type: 'text', text }],
+          source: { kind: `plugin:${name}`, form: 'notice', summary },
+        })
+      return notices.length ? { ...decision, messages: [...decision.messages, ...notices.map(message)] } : decision
+    },
+    { prepend: true },
+  )
 
   guardWrites(ctx, sidecar, askQuickly, safely)
 
   for (const tool of runtime.tools) {
     const execute = (args, exec) => {
       const request = { op: 'tool', name: tool.name, call: exec.callId, arguments: args }
-      return ask(exec.agent.session.id, request, slowMs(), exec.signal).catch((error) => Promise.reject(new Error(trouble(error))))
+      return ask(exec.agent.session.id, request, slowMs(), exec.signal).catch((error) =>
+        Promise.reject(new Error(trouble(error))),
+      )
     }
     const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] }
     safely(() => (ctx.tools.register({ ...tool, output, execute }), registered.push(tool.name)))()
@@ -132,12 +157,16 @@ function connect(ctx, config, runtime) {
     const fetch = async (request) => {
       const { session, ...body } = (await request.json().catch(() => null)) ?? {}
       // Only a session that DSH knows gets a tap.
-      const known = typeof session === 'string' && (taps.has(session) || (await ctx.sessionQuery.readSession(session).catch(() => null)))
+      const known =
+        typeof session === 'string' &&
+        (taps.has(session) || (await ctx.sessionQuery.readSession(session).catch(() => null)))
       if (!known) return Response.json({ error: 'there is no such session' }, { status: 404 })
       const failed = (error) => ({ error: error.message, down: !error.answered })
       return Response.json(await ask(session, { op: 'tab', body }, REQUEST_MS).catch(failed))
     }
-    safely(() => connection.fetch.register({ path: '/api/kbproj', methods: ['POST'], requestBody: 'buffered', fetch }))()
+    safely(() =>
+      connection.fetch.register({ path: '/api/kbproj', methods: ['POST'], requestBody: 'buffered', fetch }),
+    )()
   })
 }
 
@@ -146,15 +175,25 @@ function guardWrites(ctx, sidecar, askQuickly, safely) {
   const denials = new WeakMap()
   // Inside `run_code`, a read's event can come after the next write's guard. Its result comes in time.
   const early = new WeakMap()
-  ctx.on('tools/result', safely((exec, { isError, content }) => {
-    if (exec.name !== 'read' || !exec.parent || !exec.agent || isError) return
-    const read = { subCallId: exec.callId, name: exec.name, arguments: exec.arguments, content }
-    early.set(exec.agent.session, [...(early.get(exec.agent.session) ?? []), read])
-  }))
-  ctx.on('session/event', safely((session, { type, data }) => {
-    if (type === 'turn/end') early.delete(session)
-    else if (type === 'tool/ptc-dispatch') early.set(session, early.get(session)?.filter((read) => read.subCallId !== data.subCallId))
-  }))
+  ctx.on(
+    'tools/result',
+    safely((exec, { isError, content }) => {
+      if (exec.name !== 'read' || !exec.parent || !exec.agent || isError) return
+      const read = { subCallId: exec.callId, name: exec.name, arguments: exec.arguments, content }
+      early.set(exec.agent.session, [...(early.get(exec.agent.session) ?? []), read])
+    }),
+  )
+  ctx.on(
+    'session/event',
+    safely((session, { type, data }) => {
+      if (type === 'turn/end') early.delete(session)
+      else if (type === 'tool/ptc-dispatch')
+        early.set(
+          session,
+          early.get(session)?.filter((read) => read.subCallId !== data.subCallId),
+        )
+    }),
+  )
   const question = safely((exec) => ({
     op: 'guard',
     name: exec.name,

@@ -11,7 +11,10 @@ const BACKOFF_MS = [50, 500, 2_000, 10_000, 60_000]
 export function within(ms, promise, signal) {
   let timer, abort
   const limit = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(Object.assign(new Error(`no answer within ${ms} ms`), { late: true })), Math.min(ms, 2 ** 31 - 1))
+    timer = setTimeout(
+      () => reject(Object.assign(new Error(`no answer within ${ms} ms`), { late: true })),
+      Math.min(ms, 2 ** 31 - 1),
+    )
     signal?.addEventListener('abort', (abort = () => reject(new Error('cancelled'))))
   })
   return Promise.race([promise, limit]).finally(() => {
@@ -140,6 +143,8 @@ export class Sidecar {
       last.unref()
       children.push(last)
     }
-    await within(ms, Promise.all(children.map((child) => new Promise((done) => child.on('close', done))))).catch(() => {})
+    await within(ms, Promise.all(children.map((child) => new Promise((done) => child.on('close', done))))).catch(
+      () => {},
+    )
   }
 }

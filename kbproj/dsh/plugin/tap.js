@@ -27,8 +27,9 @@ export class Tap {
     Object.assign(this, { id, sidecar, readSession })
   }
 
+  /** Events that the sidecar has not confirmed, apart from the batch that is being gathered. */
   get lag() {
-    return Math.max(this.emitted - this.confirmed, 0)
+    return Math.max((this.#flowing ? this.#next : this.emitted) - this.confirmed, 0)
   }
 
   push(event) {
@@ -46,7 +47,10 @@ export class Tap {
     const events = this.#queue.splice(0).filter((event) => event.seq >= this.#next)
     if (!events.length) return
     if (events[0].seq !== this.#next || this.#unanswered > MAX_UNANSWERED_CHARS) return this.#break()
-    this.#send(events.map((event) => JSON.stringify(event)), this.#next + events.length).catch((error) => this.#break(error))
+    this.#send(
+      events.map((event) => JSON.stringify(event)),
+      this.#next + events.length,
+    ).catch((error) => this.#break(error))
   }
 
   async #send(lines, next, more = false) {
@@ -105,7 +109,8 @@ export class Tap {
   /** Ask about this session, after its events. While the sidecar is known to be late, fail at once. */
   async ask(request, ms, { signal, urgent = false } = {}) {
     if (this.sidecar.silent || (urgent && this.#late)) throw new Error('the sidecar is not answering')
-    if (urgent && this.#retry && !this.sidecar.policy) throw new Error(this.sidecar.faults[0] ?? 'the sidecar is not running')
+    if (urgent && this.#retry && !this.sidecar.policy)
+      throw new Error(this.sidecar.faults[0] ?? 'the sidecar is not running')
     const answer = (async () => {
       this.flush()
       if (!this.#flowing) await this.connect()
