@@ -57,6 +57,8 @@ class App:
         self.overrides = overrides or {}
         self.absorbed: dict[Path, Signature | None] = {}
         """How Markdown files were when this process last made sure that the log accounts for them."""
+        self.foreign: dict[Path, Signature | None] = {}
+        """The same for files that proved to be no task documents."""
 
     def __enter__(self) -> Self:
         return self

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kbproj.app.core import App
 from kbproj.app.memory import Memory, scopes
-from kbproj.base.masking import cut, excerpt, mask, one_line
+from kbproj.base.masking import cut, excerpt, mask, mask_entry, one_line
 from kbproj.projections.context import Block, block_hash, context
 from kbproj.projections.journal import journal
 from kbproj.projections.memory import MemoryState, memory
@@ -31,7 +31,9 @@ def memory_body(app: App, found: list[Memory]) -> str:
         ranked += [(rank, scope.scope, place, entry) for rank, (place, entry) in enumerate(newest)]
     ranked.sort(key=lambda candidate: candidate[:2])
     limit = app.settings.max_injected_chars
-    texts = [f"- {f'`{mask(e.key)}` ' if e.key else ''}{one_line(mask(e.text))}" for *_, e in ranked[:1000]]
+    texts = [
+        f"- {f'`{mask(e.key)}` ' if e.key else ''}{one_line(mask_entry(e.key, e.text))}" for *_, e in ranked[:1000]
+    ]
     room = limit - sum(len(heading) + 1 for heading in _HEADINGS.values())
     if sum(len(text) + 1 for text in texts) > room or len(ranked) > app.settings.max_injected_entries:
         room -= min(limit // 3, 40 + sum(len(entry.key or "") + 1 for *_, entry in ranked))

@@ -9,7 +9,7 @@ from kbproj.app.calls import MAX_TEXT, MemoryCall, ScopeName
 from kbproj.app.core import App, Outcome
 from kbproj.base import clock, files, paths
 from kbproj.base.errors import KbError, explain
-from kbproj.base.masking import mask, one_line
+from kbproj.base.masking import mask, mask_entry, one_line
 from kbproj.documents import disk
 from kbproj.documents.baseline import Baseline
 from kbproj.documents.memory_file import memory_edit, read_memory, write_memory
@@ -48,7 +48,7 @@ class Memory:
 
     @staticmethod
     def id_of(key: str | None, text: str = "") -> str:
-        return entry_id(_clean(key), text)
+        return entry_id(_clean(key), mask(text))
 
     # The log alone. The caller holds the stream's lock.
 
@@ -167,7 +167,7 @@ class Memory:
             "scope": self.scope,
             "id": id,
             "key": entry.key and mask(entry.key),
-            "text": mask(entry.text),
+            "text": mask_entry(entry.key, entry.text),
             "src": entry.src,
             "time": clock.minute(entry.time, self.app.zone),
             "session": origin and origin.session,

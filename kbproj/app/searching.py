@@ -19,7 +19,7 @@ from kbproj.search.synonyms import read_synonyms
 from kbproj.search.terms import Query, analyse, packed
 
 MAX_PASSAGES = 50
-_CANDIDATES = 24
+_CANDIDATES = 40
 _SHOWN_CHARACTERS = 1200
 
 

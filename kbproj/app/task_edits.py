@@ -12,6 +12,7 @@ from kbproj.base.errors import KbError, explain
 from kbproj.documents import disk
 from kbproj.documents.baseline import Baseline
 from kbproj.documents.index import INDEX_FILE
+from kbproj.documents.task_format import turn_of
 from kbproj.documents.task_reader import TaskFile, read_task, task_edit
 from kbproj.events.own import TaskDeleted, TaskEdited, TaskNamed
 from kbproj.projections.tasks import Task
@@ -68,10 +69,16 @@ class TaskEdits:
                 elif last.file:
                     gone[id] = last
         known = {task.file for id, task in tasks.items() if task.presence != "absorbed" or self.baseline(id).last()}
+        homeless = {
+            paths.fold_case(name): id
+            for id in missing
+            if id not in self.moving and tasks[id].presence != "absorbed"
+            for name in [*tasks[id].former_names, tasks[id].name]
+        }
         for name in sorted(self.names - known - set(self.moving.values())):
             if name.lower().endswith(".md") and name[0] != "." and name.lower() != INDEX_FILE:
                 with self.touching(name):
-                    self._meet(name, [id for id in missing if self.file_of(id, tasks[id]) not in self.names])
+                    self._meet(name, homeless)
         self.book.other_files = {paths.fold_case(name) for name in self.foreign}
         tasks = self.book.state.tasks
         for id, last in gone.items() if Path(self.book.workspace).is_dir() else ():  # Its drive may just be away.
@@ -97,33 +104,39 @@ class TaskEdits:
                     self._take(id, name, saved)
                     self.app.absorbed[path] = seen if files.settled(seen) and name in self.saved else None
 
-    def _meet(self, name: str, homeless: list[str]) -> None:
+    def _meet(self, name: str, homeless: dict[str, str]) -> None:
+        """A file that no task has: a task's under a new name, a copy, a new document, or a foreign one."""
         path = self.folder / name
-        if path.is_dir() or (saved := disk.read(path)) is None or not saved.text.strip():
-            return
-        if (file := read_task(saved.text)) is None:
-            self.foreign.append(name)
+        seen = files.signature(path)
+        if self.app.foreign.get(path) != seen:
+            if path.is_dir() or (saved := disk.read(path)) is None or not saved.text.strip():
+                return None
+            if file := read_task(saved.text):
+                self._place(name, saved, file, homeless)
+                return
+            self.app.foreign[path] = seen if files.settled(seen) else None
             self.app.store.faults.clear(f"file {path}")
-            return
-        id = next((id for id in homeless if self._was(id, file)), None)
-        copy = id is None and self.book.find(file.name) is not None
-        task = self.book.state.tasks[id] if id else None
-        id = id or self.book.new_id(file.name)
-        time = clock.parse(file.updated, self.app.zone) or clock.now()
-        self.book.log(TaskNamed(task=id, name=task.name if task else file.name, file=name, time=time))
-        self._take(id, name, saved, claims=not copy)
+        self.foreign.append(name)
 
-    def _was(self, id: str, file: TaskFile) -> bool:
-        """Whether a file under a new name is this task's: it has its title, or entries of its last render."""
-        task = self.book.state.tasks[id]
-        if task.presence == "absorbed":
-            return False
-        if paths.fold_case(file.name) in map(paths.fold_case, [task.name, *task.former_names]):
-            return True
-        base = (last := self.baseline(id).last()) and read_task(last.text)
-        return bool(
-            base and (base.name == file.name or any(id.startswith("turn:") for id in base.chunks.keys() & file.chunks))
-        )
+    def _place(self, name: str, saved: disk.Saved, file: TaskFile, homeless: dict[str, str]) -> None:
+        state = self.book.state
+        turns = {id: turn for id in file.chunks if (turn := turn_of(id))}
+        # The tasks under which the log has filed the file's turns.
+        kin = {
+            filing.task_at(n)
+            for session, n in turns.values()
+            if (filing := state.sessions.get(session)) and filing.spans
+        }
+        lost = set(homeless.values())
+        candidates = [homeless.get(paths.fold_case(file.name)), *sorted(kin & lost)]
+        if id := next((id for id in candidates if id and state.tasks[id].file not in self.names), None):
+            self.book.log(TaskNamed(task=id, name=state.tasks[id].name, file=name, time=clock.now()))
+            return self._take(id, name, saved)
+        renders = (read_task(last.text) for id in kin if (last := self.baseline(id).last()))
+        copy = any(base and base.chunks.keys() & turns for base in renders) or self.book.find(file.name) is not None
+        id, time = self.book.new_id(file.name), clock.parse(file.updated, self.app.zone) or clock.now()
+        self.book.log(TaskNamed(task=id, name=file.name, file=name, time=time))
+        return self._take(id, name, saved, claims=not copy)
 
     def _take(self, id: str, name: str, saved: disk.Saved, *, claims: bool = True) -> None:
         task, baseline, now = self.book.state.tasks[id], self.baseline(id), clock.now()

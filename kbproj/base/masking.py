@@ -6,10 +6,11 @@ from typing import Any
 
 MASK = "[REDACTED]"
 
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
 _VALUE = r"""(?:"(?P<double>[^"\n]{3,})"|'(?P<single>[^'\n]{3,})'|["'`“]?(?P<bare>(?:(?!["'`])[!-~]){3,}))"""
 _NAMES = (
     r"(?:api|access|secret|private|account|signing|encryption|master|auth|license|app)[_ -]?key"
-    r"|secret(?:_key_base)?|token|passw(?:or)?d|passphrase|credentials?|[_.-](?:pwd|pass)|密码|口令|密钥|秘钥|令牌"
+    r"|secret(?:_key_base)?|token|passw(?:or)?d|passphrase|credentials?|pwd(?!=[/$])|[_.-]pass|密码|口令|密钥|秘钥|令牌"
 )
 _VENDORS = (
     r"sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}"
@@ -17,7 +18,7 @@ _VENDORS = (
     r"|pypi-[\w-]{50,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
 )
 
-_ASSIGNS = r"[\"'`*]{0,2}[ \t]{0,8}(?:[是为][:：]?|:=|=>|[=:：＝])(?!=)"
+_ASSIGNS = r"[\"'`*]{0,2}[ \t]{0,8}(?P<sign>[是为][:：]?|is(?= )|:=|=>|[=:：＝])(?!=)"
 
 # Hints, what must follow a hint, and the pattern, in which the last group that took part is the secret. A pattern runs
 # only if the lower-cased text holds one of its hints: looking for a word is far cheaper than a regex.
@@ -30,7 +31,9 @@ _RULES = [
     ),
     (["bearer"], "", r"(?i:bearer) +(?![a-z]{1,15}\b(?![-_.]\w))([\w.~+/=-]{6,})"),
     (["authorization"], "", r"(?i:authorization)[\"']?\s?[:=]\s?[\"']?(?i:basic|token|bearer) +([\w.~+/=-]{4,})"),
-    (["@"], "", r"://[^\s:/@]{0,200}:([^\s/]{1,200})@"),
+    (["@"], "", r"://(?:[^\s:/@]{0,200}:([^\s/?]{1,200})|([\w-]{20,200}))@"),
+    (["sshpass"], "", r"sshpass +-p *[\"']?([^\s\"']+)"),
+    (['"text"'], "", rf'(?i:{_NAMES})", ?"text": ?"([!#-~]{{3,}})"'),  # a memory call
     (["curl"], "", r"curl [^\n]{0,500}?(?:-u|--user) +[\"']?[^\s:]{1,200}:([^\s\"']+)"),
     (["mysql"], "", r"mysql\w{0,8} [^\n]{0,200}?(?<= )-p([^\s\"']{3,})"),
     (["_", "-", "akia", "asia", "ltai", "akid", "aiza", "eyj"], r"[\w-]{8}", rf"(?<![\w-])({_VENDORS})"),
@@ -38,15 +41,17 @@ _RULES = [
     (
         ["key", "secret", "token", "pass", "credential", "pwd", "密码", "口令", "钥", "令牌"],
         rf"[a-z_]{{0,9}}{_ASSIGNS}",
-        rf"(?:(?i:{_NAMES})|_KEY){_ASSIGNS}\*{{0,2}}[ \t]{{0,8}}{_VALUE}",
+        rf"(?P<name>(?i:{_NAMES})|_KEY){_ASSIGNS}\*{{0,2}}[ \t]{{0,8}}{_VALUE}",
     ),
 ]
 
 # What code and templates put where a secret would stand: a reference to one, a type, or nothing.
-_NO_SECRET = re.compile(
-    r"\[REDACTED\].*|\$\{.*|\$[A-Z_]+|\$env:.*|%\w+%|<.*|\{.*|[*.x]+|(?:os\.|process\.env|self\.|this\.).*"
-    r"|[A-Za-z_.]+\(.*|(?i:str|string|int|number|bool|boolean|none|null|undefined|true|false|the)[,;.)]*"
+_PLACEHOLDER = re.compile(r"\[REDACTED\].*|\$\{.*|\$[A-Z_]+|\$env:.*|%\w+%|<[^>]*>\W*|<[A-Za-z_-]*|\{.*|[*.x]+")
+_CODE = re.compile(
+    r"(?:os\.|process\.env|self\.|this\.).*|[A-Za-z_.]+\((?!\d).*"
+    r"|(?i:str|string|int|number|bool|boolean|none|null|undefined|true|false|the)[,;.)]*"
 )
+_LOOKS_RANDOM = re.compile(r"(?=.*\d).{6}|.{20}")
 
 
 @cache
@@ -56,7 +61,13 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _hide(match: re.Match[str]) -> str:
     group = match.lastindex or 0
-    if _NO_SECRET.fullmatch(match[group]):
+    value, parts = match[group], match.groupdict()
+    if _PLACEHOLDER.fullmatch(value) or (parts.get("bare") and _CODE.fullmatch(value)):
+        return match[0]
+    # After these, most values are ordinary words or counts: "token: EOF", "SORT_KEY=name", "密码是bcrypt加密的".
+    name, sign = parts.get("name") or "", parts.get("sign") or "="
+    vague = name == "_KEY" or sign[0] in "是为i" or (name.lower() in ("token", "令牌") and sign != "=")
+    if vague and not _LOOKS_RANDOM.match(value):
         return match[0]
     start, end = (at - match.start() for at in match.span(group))
     return match[0][:start] + MASK + "\n" * match[group].count("\n") + match[0][end:]
@@ -64,6 +75,7 @@ def _hide(match: re.Match[str]) -> str:
 
 def mask(text: str) -> str:
     """`text` without its credentials. Every line keeps its number."""
+    text = printable(text) if "\x1b" in text else text  # A colour code may stand between a name and its value.
     lowered = text.lower()
     for hints, follows, pattern in _RULES:
         for hint in hints:
@@ -73,12 +85,23 @@ def mask(text: str) -> str:
     return text
 
 
+def mask_entry(key: str | None, text: str) -> str:
+    """A memory entry's text. Its key can say that a single word is a credential."""
+    if key and text.isascii() and len(text.split()) == 1 and mask(f"{key}={text}") == f"{key}={MASK}":
+        return MASK
+    return mask(text)
+
+
 def mask_all(value: Any) -> Any:
     """A JSON value with every string masked."""
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, dict):
-        return {key: mask_all(member) for key, member in value.items()}
+        masked = {key: mask_all(member) for key, member in value.items()}
+        key, text = value.get("key"), value.get("text")
+        if isinstance(key, str) and isinstance(text, str) and mask_entry(key, text) == MASK:
+            masked |= {name: MASK for name in ("text", "line") if masked.get(name)}
+        return masked
     if isinstance(value, list | tuple):
         return [mask_all(member) for member in value]
     return value
@@ -89,7 +112,12 @@ def cut(text: str, limit: int) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(printable(text).split())
+
+
+def printable(text: str) -> str:
+    """Without colour codes and control characters, such as pasted terminal output has."""
+    return text if text.isprintable() else _CONTROL.sub("", text)
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -69,6 +69,7 @@ def folder_name(name: str) -> str:
     return f"{re.sub('[^a-z0-9]+', '-', name.lower())[:32]}~{short_hash(name, 16)}"
 
 
+@lru_cache(2**15)
 def fold_case(name: str) -> str:
     """Equal for names that some file system takes for the same."""
     return unicodedata.normalize("NFC", name).casefold()

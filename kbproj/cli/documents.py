@@ -10,9 +10,10 @@ from kbproj.app.core import App, Outcome
 from kbproj.app.memory import Memory, scopes
 from kbproj.base import clock
 from kbproj.base.errors import KbError
-from kbproj.base.masking import excerpt
+from kbproj.base.masking import excerpt, mask_entry
 from kbproj.cli.output import conclude, emit, say, table, warn
 from kbproj.cli.projector import report_files
+from kbproj.events.own import Entry
 
 
 def _show(rows: list[dict[str, Any]], columns: str, args: Namespace, nothing: str) -> None:
@@ -80,11 +81,12 @@ def memory_history(app: App, args: Namespace) -> int:
     return conclude(found[0].outcome)
 
 
-def _report(memory: Memory, args: Namespace, action: str, texts: list[str]) -> int:
+def _report(memory: Memory, args: Namespace, action: str, entries: list[Entry]) -> int:
+    texts = [excerpt(mask_entry(entry.key, entry.text), 500) for entry in entries]
     if args.json:
-        emit({"scope": memory.scope, action: [excerpt(text, 500) for text in texts]} | vars(memory.outcome))
+        emit({"scope": memory.scope, action: texts} | vars(memory.outcome))
     else:
-        say("\n".join(f"{action}: {excerpt(text, 500)}" for text in texts) or f"Saved to {memory.scope} memory.")
+        say("\n".join(f"{action}: {text}" for text in texts) or f"Saved to {memory.scope} memory.")
     return conclude(memory.outcome)
 
 
@@ -92,7 +94,7 @@ def memory_set(app: App, args: Namespace) -> int:
     [memory] = _scopes(app, args, "project")
     with memory.editing():
         old = memory.set(args.key, args.text, None, clock.now())
-    return _report(memory, args, "replaced", [old.text] if old else [])
+    return _report(memory, args, "replaced", [old] if old else [])
 
 
 def memory_forget(app: App, args: Namespace) -> int:
@@ -101,12 +103,12 @@ def memory_forget(app: App, args: Namespace) -> int:
         gone = memory.forget(args.key, args.query, None, clock.now())
     if not gone:
         raise KbError(f"{memory.scope} memory has no such entry; see `kbproj memory list`, and --scope and --query")
-    return _report(memory, args, "forgot", [entry.text for entry in gone])
+    return _report(memory, args, "forgot", gone)
 
 
 def memory_restore(app: App, args: Namespace) -> int:
     [memory] = _scopes(app, args, "project")
-    return _report(memory, args, "restored", [memory.restore(args.key, args.seq).text])
+    return _report(memory, args, "restored", [memory.restore(args.key, args.seq)])
 
 
 def watch(app: App, args: Namespace) -> int:

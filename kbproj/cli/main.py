@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,7 +14,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and (stream.encoding, stream.errors) != ("utf-8", "replace"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    if re.search("[\udc80-\udcff]", "".join(sys.argv if argv is None else argv)):
+        parser.error("an argument is not text in this locale's encoding; use a UTF-8 locale, or set PYTHONUTF8=1")
+    args = parser.parse_args(argv)
 
     from kbproj.app.core import App
     from kbproj.base.errors import KbError, explain

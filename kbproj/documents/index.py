@@ -12,8 +12,9 @@ from kbproj.projections.tasks import Task
 INDEX_FILE = "index.md"
 
 _TITLE = re.compile(r"^ {0,3}# +知识库索引\s*?$", re.MULTILINE)
-_TABLE = re.compile(r"^\| *任务 *\| *状态 *\|.*(?:\n\|.*)*", re.MULTILINE)
-_SUMMARY = re.compile(r"^.{0,40}\d+ ?[个份]任务.*", re.MULTILINE)
+_TABLE = re.compile(r"^\| *任务 *\| *状态 *\| *更新 *\| *来源会话数 *\| *文档 *\|.*(?:\n\|.*)*", re.MULTILINE)
+_SUMMARY = re.compile(r"^共 \d+ 个任务(?:，最近更新于 [\d :-]+)?。", re.MULTILINE)
+_OLD_COUNT = re.compile(r"(?<=^> 共 )\d+(?= 个任务)|(?<=^共 )\d+(?= 个任务)", re.MULTILINE)
 
 
 def is_index(text: str) -> bool:
@@ -29,7 +30,8 @@ def write_index(tasks: Iterable[Task], zone: clock.Zone, existing: str | None = 
         return markdown.render("index.md.j2", summary=summary, table=table)
     if (old := _TABLE.search(existing)) is None:
         return f"{existing.rstrip()}\n\n{table}\n"
-    return _SUMMARY.sub(summary, existing[: old.start()], count=1) + table + existing[old.end() :]
+    before, found = _SUMMARY.subn(summary, existing[: old.start()], count=1)
+    return (before if found else _OLD_COUNT.sub(str(len(rows)), before, count=1)) + table + existing[old.end() :]
 
 
 @lru_cache(16384)

@@ -1,12 +1,12 @@
 """The little of Markdown that both file formats need: lines, lists, and text that must stay text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from kbproj.base.errors import KbError
-from kbproj.base.masking import mask
+from kbproj.base.masking import mask, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -39,7 +39,7 @@ def scan(text: str) -> list[Line]:
     lines = [line + "\n" for line in text.removesuffix("\n").split("\n")] if text else []
     literal = [False] * len(lines)
     unclosed: dict[str, int] = {}
-    at = 0
+    at, comment_limit = 0, -1
     while at < len(lines):
         line, end = lines[at], None
         if at == 0 and line.rstrip() == "---":
@@ -48,12 +48,11 @@ def scan(text: str) -> list[Line]:
             end = _closing(lines, at, rf" {{0,3}}{fence[1]}+\s*$")
             if end is None:
                 unclosed[fence[1][0]] = len(fence[1])
-        elif line.lstrip().startswith("<!--") and "-->" not in line and "<" not in unclosed:
+        elif line.lstrip().startswith("<!--") and "-->" not in line and at > comment_limit:
             end = _closing(lines, at, r".*-->")
             # Our own markers end in `-->` too, and must not close a comment that a person left open.
             if end is None or "<!--" in lines[end]:
-                unclosed |= {"<": 0} if end is None else {}
-                end = None
+                comment_limit, end = end or len(lines), None
         if end is not None:
             literal[at : end + 1] = [True] * (end + 1 - at)
         at = (at if end is None else end) + 1
@@ -113,6 +112,18 @@ def blocks(lines: list[Line]) -> Iterator[Block]:
         yield Block(item, True)
 
 
+def attached(lines: Iterable[Line]) -> int:
+    """How many of the lines after a list item are indented under it: its further paragraphs and code."""
+    count, in_fence = 0, False
+    for number, line in enumerate(lines, 1):
+        indented = line.text.startswith(("  ", "\t")) and bool(line.text.strip())
+        if not (indented or not line.text.strip() or (in_fence and line.literal)):
+            break
+        in_fence = line.literal
+        count = number if line.text.strip() else count
+    return count
+
+
 def inline(text: str) -> str:
     """Masked text on one line that opens no tag, comment or code span of its own and loads no image."""
 
@@ -121,7 +132,7 @@ def inline(text: str) -> str:
             return found[0]
         return _ESCAPES.get(found[0]) or "\\`" * len(found[0])
 
-    return "<br>".join(_SPECIAL.sub(escape, line.strip()) for line in mask(text).strip().splitlines())
+    return "<br>".join(_SPECIAL.sub(escape, line.strip()) for line in mask(printable(text)).strip().splitlines())
 
 
 def item(text: str) -> str:
@@ -136,7 +147,7 @@ def unescape(text: str) -> str:
 
 def code(text: str) -> str:
     """A code span that holds any text."""
-    text = " ".join(mask(text).splitlines())
+    text = " ".join(mask(printable(text)).splitlines())
     if "`" not in text:
         return f"`{text}`"
     ticks = "`" * (max(map(len, re.findall("`+", text))) + 1)

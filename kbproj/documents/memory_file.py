@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from kbproj.base import clock
+from kbproj.base.masking import mask_entry
 from kbproj.documents import markdown
 from kbproj.events.own import Entry, MemoryEdited, Piece
 from kbproj.projections.memory import MemoryState, entry_id
 
 _USER_NOTES = re.compile(r" *<!-- *user-notes *-->", re.IGNORECASE)
-_INDENT = re.compile(r" {2,3}(?= *\S)")
 _KEY = re.compile(r"`([^`\n]+)`(?:\s*[：:]\s*|\s+)(?=\S)")
 _ORIGIN = re.compile(r"<!--\s*(?=@\d|src=)(?:@(\S+?))?\s*(?:src=(\w+))?(?:\s(?:(?!-->|<!--).)*)?-->", re.IGNORECASE)
 
@@ -90,7 +90,10 @@ def write_memory(state: MemoryState, project: str | None, zone: clock.Zone) -> s
     placed = {piece.id for piece in pieces if piece.text is None}
     added = [Piece(id=id) for id in state.entries if id not in placed]
     if last := max((at + 1 for at, piece in enumerate(pieces) if piece.id), default=0):
-        return _join([*pieces[:last], *added, *pieces[last:]], state, zone)
+        rest = markdown.scan("\n" + _join(pieces[last:], state, zone))[1:]
+        end = markdown.attached(rest)
+        own, after = (Piece(text=markdown.Block(lines, False).raw) for lines in (rest[:end], rest[end:]))
+        return _join([*pieces[:last], own, *added, after], state, zone)
     text, new = _join(pieces, state, zone), _join(added, state, zone)
     if not new:
         return text
@@ -100,18 +103,18 @@ def write_memory(state: MemoryState, project: str | None, zone: clock.Zone) -> s
 
 
 def _join(pieces: list[Piece], state: MemoryState, zone: clock.Zone) -> str:
-    """A generated line is indented like the line after it, which would otherwise become a part of it."""
+    """A generated line is indented like the entry after it, which would otherwise become a part of it."""
     texts: list[str] = []
+    indent = ""
     for piece in reversed(pieces):
-        indent = _INDENT.match(texts[-1]) if texts else None
         entry = state.entries.get(piece.id or "")
-        generated = entry and (entry.line or (indent[0] if indent else "") + _line(entry, zone))
-        texts.append(piece.text or generated or "")
+        texts.append(piece.text or (entry and (entry.line or indent + _line(entry, zone))) or "")
+        indent = texts[-1][: len(texts[-1]) - len(texts[-1].lstrip(" "))] if entry else ""
     return "".join(reversed(texts))
 
 
 def _line(entry: Entry, zone: clock.Zone) -> str:
-    text = markdown.item(entry.text)
+    text = markdown.item(mask_entry(entry.key, entry.text))
     # A zero-width space keeps the start of the text from being read as a key, or as the colon after one.
     guard = "&#8203;" if text.startswith((":", "：") if entry.key else "`") else ""
     key = f"`{entry.key}` " if entry.key else ""

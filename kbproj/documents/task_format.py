@@ -33,9 +33,11 @@ TURN_STATUSES = {
 }
 
 TITLE = re.compile(r"^( {0,3}#[ \t\u3000]+知识库\s?[·•・‧][ \t\u3000]*)(.*)", re.MULTILINE)
-STATUS = re.compile(r"^( {0,3}>\s?状态\s?[：:](?:[ \t](?![·•・]))?)([^·•・\n]*?)(?= ?[·•・]|$)", re.MULTILINE)
-UPDATED = re.compile(r"^( {0,3}>.*?更新\s?[：:](?:[ \t](?![·•・]))?)([^·•・\n]*?)(?= ?[·•・]|$)", re.MULTILINE)
-SOURCES = re.compile(r"^( {0,3}>.*?来源会话\s?[：:][ \t]?)(.*)", re.MULTILINE)
+_STATUS_LINE = r"^( {0,3}>\s?状态\s?[：:]"
+_GAP = r"(?:[ \t](?![·•・]))?"
+STATUS = re.compile(rf"{_STATUS_LINE}{_GAP})([^·•・\n]*?)(?= ?[·•・]|$)", re.MULTILINE)
+UPDATED = re.compile(rf"{_STATUS_LINE}.*?[·•・]\s?更新\s?[：:]{_GAP})([\d-]*(?: \d\d[:：]\d\d)?)", re.MULTILINE)
+SOURCES = re.compile(rf"{_STATUS_LINE}.*?来源会话\s?[：:]{_GAP})([\w.%-]*(?:[、,，] ?[\w.%-]+)*)", re.MULTILINE)
 SEAL = re.compile(r"^<!-- kbproj:8 (\w+) -->[ \t]*\n", re.MULTILINE)
 """Names the turns that a version of the file was rendered with. It tells a deleted turn from an older version."""
 MARK = re.compile(r" ?<!-- kbproj (?:session=(\S+) turn=(\d+)|note=(\w+)) sum=(\w+) -->")
@@ -57,8 +59,8 @@ def session_text(session: str) -> str:
 
 
 def checksum(text: str) -> str:
-    """Lets a file say by itself whether a person changed a generated entry. Spacing and bullet style do not count."""
-    return short_hash("".join([line.lstrip(" \t-*+") for line in text.split("\n")]).replace(" ", ""), 4)
+    """Lets a file say by itself whether a person changed a generated entry. Indents and bullets do not count."""
+    return short_hash("".join([line.lstrip(" \t-*+").rstrip() for line in text.split("\n")]), 4)
 
 
 def marked(id: str, text: str) -> str:

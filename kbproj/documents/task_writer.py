@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from kbproj.base import clock
+from kbproj.base.masking import mask, one_line
 from kbproj.documents import markdown
 from kbproj.documents import task_format as form
 from kbproj.documents.section8 import section_8
@@ -71,24 +74,60 @@ def _head(task: Task, own: str | None, workspace: str, sources: list[str], seal:
 
 
 def _section(source: str, items: list[str], *, numbered: bool, fresh: bool) -> str:
-    """Put `items` in place of the section's list. Prose, tables and code stay where they are."""
+    """Make the section's list `items`. An item that stays keeps its place, and so do prose, tables and code."""
     lines = markdown.scan(source)
     end = own_length(lines)
-    blocks = list(markdown.blocks(lines[:end]))
-    listed = [(item_text(block), block.raw) for block in blocks if block.item]
-    if not fresh and [text for text, _ in listed if text] == items:
+    slots = _slots(lines[:end])
+    listed = [slot for slot in slots if slot.text]
+    spelled = {one_line(slot.text): slot for slot in listed}
+    # The file shows a model's item masked.
+    keys = [one_line(item) if one_line(item) in spelled else one_line(mask(item)) for item in items]
+    old = [one_line(slot.text) for slot in listed]
+    if not fresh and old == keys:
         return source
-    spelled = dict(listed)
-    new = "".join(
-        spelled.get(item) or f"{f'{number}.' if numbered else '-'} {markdown.item(item)}\n"
-        for number, item in enumerate(items, 1)
-    )
-    new = new or f"- {form.EMPTY}\n"
-    replaced = [block.item or block.raw.strip() == form.EMPTY for block in blocks]
-    if True in replaced:
-        first = replaced.index(True)
-        kept = [new if at == first else "" if replaced[at] else block.raw for at, block in enumerate(blocks)]
-        text = "".join(kept)
-    else:
-        text = "".join(block.raw for block in blocks).rstrip("\n") + f"\n\n{new}\n"
+    if not listed:
+        listed = [slot for slot in slots if slot.item][:1] or [_Slot("", "", "", "\n")]
+        if not listed[0].item:
+            slots = [_Slot("", "", "", "".join(slot.after for slot in slots).rstrip("\n") + "\n\n"), *listed]
+    bullet = "1." if numbered else "-"
+    new = [
+        spelled[key].item + spelled[key].own if key in spelled else f"{bullet} {markdown.item(item)}\n"
+        for key, item in zip(keys, items, strict=True)
+    ]
+    filled: dict[int, list[str]] = {id(slot): [] for slot in slots}
+    for _, first, last, start, stop in SequenceMatcher(None, old, keys, autojunk=False).get_opcodes():
+        for offset, text in enumerate(new[start:stop]):
+            filled[id(listed[max(min(first + offset, last - 1), 0)])].append(text)
+    filled[id(listed[0])] += [] if items else [f"- {form.EMPTY}\n"]
+    text, number = "", 0
+    for slot in slots:
+        for item in filled[id(slot)]:
+            number += 1
+            text += re.sub(r"^( {0,3})\d+(?=[.)、])", rf"\g<1>{number}", item)
+        text += ("" if slot.text and one_line(slot.text) in keys else slot.own) + slot.after
+        number = 0 if slot.after.strip() else number
     return text + markdown.Block(lines[end:], False).raw
+
+
+@dataclass
+class _Slot:
+    """A list item, the paragraphs and code indented under it, and what else comes before the next item."""
+
+    text: str
+    item: str
+    own: str
+    after: str
+
+
+def _slots(lines: list[markdown.Line]) -> list[_Slot]:
+    found: list[tuple[str, str, list[markdown.Line]]] = [("", "", [])]
+    for block in markdown.blocks(lines):
+        if block.item or block.raw.strip() == form.EMPTY:
+            found.append((item_text(block), block.raw, []))
+        else:
+            found[-1][2].extend(block.lines)
+    return [
+        _Slot(text, raw, markdown.Block(rest[:own], False).raw, markdown.Block(rest[own:], False).raw)
+        for text, raw, rest in found
+        for own in [markdown.attached(rest) if text else 0]
+    ]

@@ -2,7 +2,7 @@
 
 import re
 
-from kbproj.base.masking import mask, one_line
+from kbproj.base.masking import one_line
 from kbproj.base.model import Model
 from kbproj.base.paths import fold_case, short_hash
 from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemorySet, Origin, Piece
@@ -33,7 +33,7 @@ def entry_id(key: str | None, text: str) -> str:
     """Keys match without regard to case or spaces around dots. An entry without a key is known by its text."""
     if key:
         return fold_case(re.sub(r" ?\. ?", ".", one_line(key)))
-    return f"#{short_hash(one_line(mask(text)))}"
+    return f"#{short_hash(one_line(text))}"
 
 
 def _claim(state: MemoryState, ids: list[str], seq: int, time: int, origin: Origin | None) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from kbproj.base.masking import MASK, mask, one_line
 from kbproj.base.model import Model
 from kbproj.base.paths import short_hash
 from kbproj.events.own import (
@@ -116,6 +117,9 @@ def write(state: TasksState, event: TaskWritten) -> None:
 
     for part, items in event.sections.items():
         if claim(part):
+            # A model sees credentials masked. Writing such an item back does not replace the original.
+            originals = {mask(item): item for item in task.sections.get(part, []) if MASK not in item}
+            items = [originals.get(item, item) if MASK in item else item for item in items]
             task.sections[part] = items + _unseen(task.hand, part, items, origin.session) if task.hand else items
     if event.status and claim("status"):
         task.status = event.status
@@ -203,8 +207,12 @@ def take_edit(state: TasksState, event: TaskEdited) -> None:
         task.sources = [*event.sources, *(source for source in task.sources if source not in event.sources)]
     for part, items in event.sections.items():
         if not event.adopted:
-            old, typed = task.sections.get(part, []), hand.typed.get(part, [])
-            hand.typed[part], hand.shown[part] = [item for item in items if item in typed or item not in old], []
+            typed = hand.typed.get(part, [])
+            old = {one_line(form) for item in task.sections.get(part, []) for form in (item, mask(item))}
+            hand.typed[part], hand.shown[part] = (
+                [item for item in items if item in typed or one_line(item) not in old],
+                [],
+            )
         task.sections[part], task.changed[part] = items, _LIVE
     if event.status:
         task.status, task.changed["status"] = event.status, _LIVE

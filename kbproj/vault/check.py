@@ -12,14 +12,13 @@ from typing import Literal
 import psutil
 
 from kbproj.base.errors import explain
-from kbproj.base.masking import mask
+from kbproj.base.masking import mask, printable
 from kbproj.base.settings import Settings
 from kbproj.vault.scan import NO_WINDOW
 
 KINDS = {"失败": "failures", "警告": "warnings", "提示": "hints", "跳过": "skipped"}
 _MAX_OUTPUT = 4 * 2**20
 _MARK = "KBPROJ_CHECK"
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _BLOCK = re.compile(r"[\Wℹ]*(失败|警告|提示|跳过)\s*[(（]\s*(\d+)\s*[)）]\s*[:：]?\s*$")
 _SCANNED = re.compile(r"扫描文件\s*[:：]\s*(\d+)")
 
@@ -84,7 +83,7 @@ def stop_checks(mark: str = "") -> None:
 
 
 def read_report(output: str, code: int, strict: bool) -> CheckResult:
-    output = mask(_COLOUR.sub("", output))
+    output = mask(printable(output))
     result = CheckResult("failed", scanned=int(found[1]) if (found := _SCANNED.search(output)) else None)
     details: list[str] | None = None
     for line in output.splitlines():

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from kbproj.base.files import Signature, settled
 
 _HEAD_BYTES = 8192
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)(?:^(?:---|\.\.\.)\s*$|\Z)", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)(?:^(?:---|\.\.\.)\s*$|\Z)", re.DOTALL | re.MULTILINE)
 _UPDATED = re.compile(r"^updated\s*[:：]\s*[\"'\[]*(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", re.IGNORECASE | re.MULTILINE)
 _GIT_SECONDS = 5
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -17,7 +17,7 @@ NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 def note_date(path: str) -> str:
     with suppress(OSError), open(path, "rb", 0) as file:
-        matter = _FRONT_MATTER.match(file.read(_HEAD_BYTES).decode("utf-8-sig", "replace"))
+        matter = _FRONT_MATTER.match(file.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r", "\n"))
         if matter and (date := _UPDATED.search(matter[1])):
             return f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}"
     return ""

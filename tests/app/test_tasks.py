@@ -83,6 +83,14 @@ def test_users_text_stays_text(world):
         assert (html.count("<h1"), html.count("<h2")) == (1, 0 if path.name == "index.md" else 8)
 
 
+def test_pasted_terminal_output_does_not_spoil_the_file(world):
+    world.turn("\x1b[31m报错\x1b[0m\0了")
+    world.remember("k\0", "v\0")
+    world.turn("第二轮")
+    assert questions(world, "报错了") == ["报错了", "请记录", "第二轮"]
+    assert "- `k` v <!--" in get(world.memory().path)
+
+
 def test_auto_write_can_be_switched_off(world):
     world.configure(autoWrite=False)
     world.turn()

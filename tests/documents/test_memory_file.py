@@ -136,3 +136,16 @@ def test_eight_processes_writing_at_once_lose_nothing(world):
     assert get(world.memory().path).count("src=human") == 64
     assert len(world.dump("tasks")["tasks"]["shared"]["notes"]) == 64
     assert world.documents() == ["shared"]
+
+
+def test_a_new_entry_comes_after_the_code_under_the_last(world):
+    mine = "- `部署` 用这条命令：\n  ```\n  make\n  ```\n"
+    put(world.memory().path, mine)
+    world.remember("port", "9090")
+    assert get(world.memory().path).startswith(f"{mine}- `port` 9090")
+
+
+def test_a_key_can_say_that_its_text_is_a_credential(world):
+    world.remember("db.password", "hunter22xyz")
+    shown = get(world.memory().path) + world.run("dump", "--session", "s").out + world.run("memory", "history").out
+    assert "hunter22" not in shown + world.run("log", "--session", "s").out

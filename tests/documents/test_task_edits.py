@@ -323,3 +323,53 @@ def test_a_save_during_a_render_is_not_overwritten(world, monkeypatch):
     world.render()
     assert "刚保存的" in get(world.doc())
     assert "一轮" in get(world.doc())
+
+
+def test_a_write_leaves_items_under_their_own_prose_and_with_their_own_code(world):
+    world.write()
+    groups = "可以改：\n- src/\n\n绝不能改：\n- prod.db\n"
+    edit(world.doc(), "权限边界\n\n- （待补充）\n", f"权限边界\n\n{groups}")
+    edit(world.doc(), "流程\n\n- （待补充）\n", "流程\n\n1. 备份\n   ```\n   cp\n   ```\n2. 删除\n\n   rm\n")
+    world.write(boundaries=["tests/"], methods=["准备", "删除", "备份"])
+    assert groups.replace("- src", "- tests/\n- src") in get(world.doc())
+    assert "1. 准备\n2. 删除\n\n   rm\n3. 备份\n   ```\n   cp\n   ```\n" in get(world.doc())
+
+
+def test_remarks_in_the_head_and_the_index_and_a_mended_space_are_kept(world):
+    world.write()
+    world.turn("git push--force")
+    edit(world.doc(), "> 状态", "> 最近更新：确认了端口\n> 状态")
+    edit(world.doc(), " · 来源会话：s", "（已核对） · 来源会话：s · 负责：运维")
+    edit(world.doc(), "问了什么：git push--force", "问了什么：git push --force")
+    mine = "本周有 2 个任务要先做。\n\n| 任务 | 状态 | 负责 |\n|---|---|---|\n\n"
+    edit(world.folder / "index.md", "共 1", f"{mine}共 1")
+    world.write(session="t")
+    assert all(
+        part in get(world.doc())
+        for part in ("更新：确认了端口\n", "（已核对） · 来源会话：s、t · 负责：运维\n", "h --force")
+    )
+    assert mine in get(world.folder / "index.md")
+
+
+def test_a_masked_item_written_back_neither_destroys_nor_doubles(world):
+    world.write(rules=["用 token: abc123 登录"])
+    edit(world.doc(), "登录\n", "登录\n- password: hunter22\n")
+    world.write(rules=["用 token: abc123 登录", "password: [REDACTED]", "新的"])
+    assert "- 用 token: [REDACTED] 登录\n- password: hunter22\n- 新的\n\n" in get(world.doc())
+
+
+def test_a_copy_with_a_new_title_takes_nothing_from_the_original(world):
+    world.turn("整理部署说明")
+    put(world.doc("新任务"), get(world.doc("整理部署说明")).replace("· 整理部署说明\n", "· 新任务\n"))
+    world.turn("第二轮")
+    assert ["第二轮" in get(world.doc(name)) for name in ("整理部署说明", "新任务")] == [True, False]
+
+
+def test_a_renamed_task_is_not_doubled_when_the_store_is_lost(world):
+    world.write(purpose=["目的"])
+    world.run("task", "rename", "部署", "上线")
+    world.restart()
+    shutil.rmtree(world.home / "kbproj")
+    world.own(world.logs["s"])
+    world.render()
+    assert world.documents() == ["上线"]
