@@ -5,7 +5,7 @@ from typing import Any
 
 from kbproj.app.core import App
 from kbproj.base import clock
-from kbproj.base.errors import KbError
+from kbproj.base.errors import UsageError
 from kbproj.base.masking import excerpt, mask_all
 from kbproj.events.header import read_header
 from kbproj.events.lines import BadLine, loads, peek
@@ -46,7 +46,7 @@ def dump(
                 for view in app.projector.at(stream, reducers, seq)
             ]
     if not found:
-        raise KbError(f"{name} is a projection of one session; add --session ID (see `kbproj sessions`)")
+        raise UsageError(f"{name} is a projection of one session; add --session ID (see `kbproj sessions`)")
     return found
 
 

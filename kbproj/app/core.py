@@ -104,4 +104,7 @@ class App:
         """The workspace that the user means: DSH may know it by another spelling than the shell's."""
         path = given if given and paths.is_windows(given) else os.path.abspath(os.path.expanduser(given or "."))
         spellings = (path, os.path.realpath(path))
-        return next((spelling for spelling in spellings if self.store.workspace(spelling).current()), path)
+        known = next((spelling for spelling in spellings if self.store.workspace(spelling).current()), None)
+        if known is None and not os.path.isdir(path):
+            raise KbError(f"{path}: no such folder, and no workspace in the log")
+        return known or path

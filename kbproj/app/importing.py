@@ -12,6 +12,7 @@ from kbproj.base import files
 from kbproj.base.errors import KbError, explain
 from kbproj.events.header import Header, read_header
 from kbproj.events.lines import BadLine, Line
+from kbproj.log.compaction import if_closed
 from kbproj.log.sessions import Outdated, Purged, SessionWriter
 from kbproj.log.sources import LogFile, find_logs
 from kbproj.log.stream import EVENTS_FILE
@@ -53,18 +54,17 @@ def import_logs(
     found: dict[str, list[_Source]] = defaultdict(list)
     unchanged = set()
     for path, own in _find(app, given, result):
-        signature = files.signature(path)
         session, stamp = known.get(str(path), ("", ""))
-        if session and stamp == _stamp(app, session, signature):
+        if session and stamp == _stamp(app, session, files.signature(path)):
             unchanged.add(session)
             continue
-        log = LogFile(path)
-        try:
-            line = log.header()
-            header = read_header(line)
-            found[header.id].append(_Source(log, line, header, signature, own))
-        except (KbError, BadLine, OSError) as error:
-            result.problems.append(f"{path}, line 1: {error}" if isinstance(error, BadLine) else explain(error))
+        for source in _open(path, own, result):
+            found[source.header.id].append(source)
+    for session, sources in found.items():  # Someone else's copy of a session never stands in for this home's own.
+        if not any(source.own for source in sources):
+            sources += [
+                s for folder in own_folders(app, session) for log in find_logs(folder) for s in _open(log, True, result)
+            ]
     result.unchanged = len(unchanged)
 
     clean, trusted = [], set()
@@ -89,11 +89,23 @@ def import_logs(
     return result
 
 
+def _open(path: Path, own: bool, result: Imported) -> list[_Source]:
+    log, signature = LogFile(path), files.signature(path)
+    try:
+        line = log.header()
+        return [_Source(log, line, read_header(line), signature, own)]
+    except (KbError, BadLine, OSError) as error:
+        result.problems.append(f"{path}, line 1: {error}" if isinstance(error, BadLine) else explain(error))
+        return []
+
+
 def _find(app: App, given: Iterable[Path], result: Imported) -> Iterator[tuple[Path, bool]]:
     """Each log, and whether it is this home's own."""
-    homes = tuple(os.path.realpath(folder) + os.sep for folder in (app.home / "sessions", app.store.root))
+    home = os.path.realpath(app.home / "sessions") + os.sep
     seen = set()
     for path in given:
+        if path == app.home / "sessions" and not path.exists():
+            continue
         try:
             logs = find_logs(Path(os.path.realpath(path)))
         except (KbError, OSError) as error:
@@ -104,7 +116,7 @@ def _find(app: App, given: Iterable[Path], result: Imported) -> Iterator[tuple[P
         for log in logs:
             if (name := str(log)) not in seen:
                 seen.add(name)
-                yield log, name.startswith(homes)
+                yield log, name.startswith(home)
 
 
 def _stamp(app: App, session: str, signature: files.Signature | None) -> str:
@@ -118,10 +130,13 @@ def _stamp(app: App, session: str, signature: files.Signature | None) -> str:
 def _import(app: App, source: _Source, until: int | None, result: Imported) -> bool:
     """Whether the log was taken in without a fault."""
     log, session = source.log, source.header.id
-    authority = source.own or not own_folders(app, session)
-    writer = SessionWriter(app.store, source.line, authority=authority)
+    writer = SessionWriter(app.store, source.line)
     try:
         writer.put(_until_refused(log, until))
+        if source.own and writer.ahead and not (log.problems or log.notes):
+            with if_closed(writer.stream) as closed:  # While a session is open, DSH's file may simply lag.
+                if closed and files.signature(log.path) == source.signature:
+                    writer.drop_rest()
         app.projector.views(writer.stream, reducers_of("session"))
         result.sessions.append(session)
     except (Purged, Outdated) as reason:
@@ -139,7 +154,7 @@ def _import(app: App, source: _Source, until: int | None, result: Imported) -> b
         app.store.faults.record(f"{writer.stream.name} import", f"{writer.stream.name}: {'; '.join(log.problems[:3])}")
     else:
         app.store.faults.clear(f"{writer.stream.name} import")
-    return not (log.problems or writer.conflicts or folding)
+    return not (log.problems or writer.conflicts or folding or (source.own and writer.ahead))
 
 
 def _until_refused(log: LogFile, until: int | None) -> Iterator[Line]:

@@ -8,17 +8,14 @@ from kbproj.app.memory import Memory
 from kbproj.app.task_book import TaskBook
 from kbproj.app.task_folder import TaskFolder, task_folder
 from kbproj.base import clock
-from kbproj.base.errors import KbError
 from kbproj.events.own import TaskNamed
 
 
 def render(app: App, workspace: str) -> Outcome:
     """Write the task documents, the index and both memory files, and maintain them from now on."""
     outcome = Outcome()
-    if os.path.isabs(workspace) and not Path(workspace).is_dir():
-        if app.store.workspace(workspace).current() is None:
-            raise KbError(f"{workspace}: no such folder")
-        Path(workspace).mkdir(parents=True)
+    if os.path.isabs(workspace):
+        Path(workspace).mkdir(parents=True, exist_ok=True)
     with task_folder(app, workspace, outcome) as folder:
         folder.maintain()
         if not folder.folder.exists():  # Deleting a document dismisses it. Deleting the folder starts afresh.

@@ -18,6 +18,8 @@ _SIGNATURE = b'<meta name="generator" content="kbproj">'
 
 
 def write_report(app: App, imported: Imported, path: Path) -> None:
+    if path.is_dir():
+        raise KbError(f"{path} is a folder; --html takes the name of a file")
     if path.is_file() and path.stat().st_size:
         with open(path, "rb") as old:
             if _SIGNATURE not in old.read(1024):

@@ -10,7 +10,7 @@ from typing import Any
 from kbproj.app.core import App, Progress, no_progress
 from kbproj.app.memory import Memory
 from kbproj.base import paths
-from kbproj.base.errors import KbError, explain
+from kbproj.base.errors import KbError, UsageError, explain
 from kbproj.base.masking import mask
 from kbproj.search.files import MAX_FILES
 from kbproj.search.index import CONVERSATION, EVIDENCE, RootIndex, Staleness, Stored, candidates, no_panic
@@ -53,7 +53,7 @@ class Answer:
 
 def _query(app: App, text: str) -> tuple[Query, list[str]]:
     if not text.strip():
-        raise KbError("the query is empty")
+        raise UsageError("the query is empty")
     groups, notes = read_synonyms(app.home / "memory" / "synonyms.json")
     return analyse(mask(text.encode(errors="replace").decode()), groups), notes
 
@@ -181,7 +181,9 @@ class Library:
                 for stored in candidates(searcher, field, ranker.wanted, max(_CANDIDATES, 2 * limit)):
                     found.setdefault((paths.join(index.root, stored.path), stored.line, stored.text), (index, stored))
             pool = list(found.values())
-            return [(m, *pool[m.index]) for m in ranker.rank([(s.text, s.terms) for _, s in pool], limit)]
+            path = "/" + query.text.strip().replace("\\", "/").lower().lstrip("./")
+            named = [at for at, (_, stored) in enumerate(pool) if f"/{stored.path.lower()}".endswith(path)][:1]
+            return [(m, *pool[m.index]) for m in ranker.rank([(s.text, s.terms) for _, s in pool], limit, named)]
 
         evidence = best(EVIDENCE, limit)
         top = evidence[0][0] if evidence else None

@@ -110,7 +110,7 @@ class TaskEdits:
         seen = files.signature(path)
         if self.app.foreign.get(path) != seen:
             if path.is_dir() or (saved := disk.read(path)) is None or not saved.text.strip():
-                return None
+                return
             if file := read_task(saved.text):
                 self._place(name, saved, file, homeless)
                 return

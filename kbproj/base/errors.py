@@ -7,6 +7,10 @@ class KbError(Exception):
     """A failure whose message names the cause. It is shown without a traceback."""
 
 
+class UsageError(KbError):
+    """The command was given wrongly."""
+
+
 def explain(error: BaseException) -> str:
     """One line for any exception."""
     if isinstance(error, KbError):

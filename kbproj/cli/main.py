@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
 
     from kbproj.app.core import App
-    from kbproj.base.errors import KbError, explain
+    from kbproj.base.errors import KbError, UsageError, explain
     from kbproj.base.paths import dsh_home
     from kbproj.cli.output import warn
 
@@ -36,6 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except (KbError, OSError) as error:
         warn(f"error: {explain(error)}")
-        return 1
+        return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

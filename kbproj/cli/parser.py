@@ -1,5 +1,6 @@
 """Every command and option."""
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,22 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _seq(text: str) -> int:
+    return 0 if text == "0" else _positive(text)
+
+
 def _path(text: str) -> Path:
     """Windows shells leave `~` to the program."""
-    return Path(text).expanduser()
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return Path(os.path.expanduser(text))
 
 
 _SHARED: dict[str, dict[str, Any]] = {
     "json": {"action": "store_true", "help": "print JSON"},
     "workspace": {"metavar": "DIR", "help": "the workspace (default: the current directory)"},
     "session": {"metavar": "ID", "required": True, "help": "a session id, as `kbproj sessions` lists them"},
-    "at": {"metavar": "SEQ", "type": int, "help": "as it was after this event"},
+    "at": {"metavar": "SEQ", "type": _seq, "help": "as it was after this event"},
     "vault": {"metavar": "DIR", "type": _path, "help": "the vault, in place of the vaultRoot setting"},
     "profile": {"metavar": "NAME", "default": "web", "help": "the DSH profile (default: web)"},
     "scope": {"choices": ["project", "user"], "help": "which memory"},
@@ -55,7 +62,7 @@ def _add_projector(group: Any) -> None:
     replay = _command(group, "replay", "replay:replay", "fold logs in a throwaway store and summarise them")
     replay.add_argument("paths", metavar="PATH", nargs="+", type=_path, help="a log, a folder of logs or a DSH home")
     replay.add_argument("--out", metavar="DIR", type=_path, help="render the Markdown under this folder")
-    replay.add_argument("--until", metavar="SEQ", type=int, help="stop after this event")
+    replay.add_argument("--until", metavar="SEQ", type=_seq, help="stop after this event")
     replay.add_argument("--trace", action="store_true", help="show what each event changed")
     replay.add_argument("--html", metavar="FILE", type=_path, help="write a report to open in a browser")
 
@@ -108,7 +115,7 @@ def _add_documents(group: Any) -> None:
     history.add_argument("key", nargs="?")
     restore = _command(actions, "restore", "documents:memory_restore", "bring back an earlier value", shared)
     restore.add_argument("key")
-    restore.add_argument("--seq", type=int, help="the value that this change set, as `history` numbers them")
+    restore.add_argument("--seq", type=_seq, help="the value that this change set, as `history` numbers them")
 
     _command(group, "watch", "documents:watch", "record hand edits as they are saved", "workspace")
 

@@ -20,7 +20,7 @@ def _show(answer: Answer) -> None:
         warn(f"note: the index is stale ({_changes(answer.stale)}); run `kbproj index`")
     for note in answer.notes:
         warn(f"note: {note}")
-    lacking = f"; searched for {' '.join(answer.searched)}; not matched: {' '.join(answer.missing) or '-'}"
+    lacking = f"; searched for {' '.join(answer.searched) or 'no word'}; not matched: {' '.join(answer.missing) or '-'}"
     say(f"verdict: {answer.verdict}{'' if answer.verdict == 'found' else lacking}")
     for hit in answer.hits:
         label = "  [conversation, not evidence]" if hit.kind == "conversation" else ""

@@ -11,6 +11,8 @@ from kbproj.cli.output import emit, say
 def status(app: App, args: Namespace) -> int:
     if args.clear:
         app.store.faults.clear_under("")
+    if args.vault and not args.vault.is_dir():
+        raise KbError(f"--vault: {args.vault} is no folder")
     found = standing.status(app, standing.vault_index(app))
     if args.json:
         emit(found)

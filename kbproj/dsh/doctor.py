@@ -14,8 +14,9 @@ from kbproj import __version__
 from kbproj.app.core import App
 from kbproj.base.errors import KbError, explain
 from kbproj.base.settings import read_settings
-from kbproj.dsh.installer import ROW, SOURCE, bundle_files, still_enabled
-from kbproj.dsh.profile import Profile, plain
+from kbproj.dsh.installer import ROW, SOURCE, bundle_files, row_problems, still_enabled
+from kbproj.dsh.patch import values
+from kbproj.dsh.profile import Profile
 from kbproj.events.translate import PLUGIN
 
 
@@ -67,13 +68,11 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
         if not (folder / name).is_file() or (folder / name).read_bytes() != content
     }
     yield _check("bundle", differing and f"missing or outdated: {', '.join(sorted(differing))}", __version__, again)
-    yield _check(
-        "row", patch.disabled(ROW) and "the plugin is disabled", "enabled", f"remove `disabled` in {patch.path}"
-    )
+    yield _check("row", "; ".join(row_problems(profile)), "enabled", f"correct row {ROW} in {patch.path}")
     yield _check("sidecar", _ping(app, python), f"answers, run by {python}", again)
     old = ", ".join(plugin.package for plugin in still_enabled(profile))
     yield _check("replaced plugins", old and f"still enabled: {old}", "none enabled", f"{again[:-1]} --yes`")
-    settings, problems = read_settings(plain(patch.config(ROW)))
+    settings, problems = read_settings(values(patch.config(ROW)))
     yield _check("settings", "; ".join(problems), "valid", f"correct the config of row {ROW} in {patch.path}")
     if root := settings.vault_root:
         contract = Path(root, settings.contract_file)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files as resources
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kbproj import __version__
 from kbproj.app.core import App
@@ -17,7 +17,8 @@ from kbproj.base.errors import KbError
 from kbproj.base.model import Model
 from kbproj.base.settings import KEYS
 from kbproj.dsh.declarations import declarations
-from kbproj.dsh.profile import Patch, Profile, plain
+from kbproj.dsh.patch import Patch, values
+from kbproj.dsh.profile import Profile
 from kbproj.events.translate import PLUGIN
 
 ROW = "kbproj"
@@ -43,7 +44,7 @@ class Record(Model):
     """What an install must undo, and the settings that an uninstall took out of the profile."""
 
     disabled: list[str] = []
-    config: dict[str, Any] | None = None
+    config: dict[str, str] = {}
 
 
 def _record_path(app: App, profile: Profile) -> Path:
@@ -87,19 +88,17 @@ def _copy_bundle(profile: Profile) -> None:
                 files.write(folder / name, data)
 
 
-def _set(profile: Profile, values: dict[str, Any]) -> None:
-    config = profile.patch.config(ROW)
-    if config is None:
-        config = profile.patch.row(ROW)["config"] = {}
-    if not isinstance(config, dict):
-        raise KbError(f"{profile.patch.path}: the config of row {ROW} must be a mapping of settings")
-    config.update({key: value for key, value in values.items() if config.get(key) != value})
-
-
-def _settings_of(profile: Profile, old: Replaced) -> dict[str, Any]:
+def _settings_of(profile: Profile, old: Replaced) -> dict[str, str]:
     bundled = Patch(profile.folder / "node_modules" / old.package / "cordis.patch.yml")
     config = profile.patch.config(old.row) or bundled.config(old.row)
-    return {key: value for key, value in config.items() if key in KEYS} if isinstance(config, dict) else {}
+    return {key: value for key, value in config.items() if key in KEYS}
+
+
+def row_problems(profile: Profile) -> list[str]:
+    """What is wrong with the user's row, apart from its settings' values."""
+    stray = [key for row in profile.patch.rows(ROW) for key in row if key in KEYS]
+    problems = [f"{', '.join(stray)} must stand under `config:`"] if stray else []
+    return problems + (["it is `disabled`, so the plugin does not run"] if profile.patch.disabled(ROW) else [])
 
 
 def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bool]) -> list[str]:
@@ -107,28 +106,29 @@ def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bo
     profile = Profile(app.home, name)
     if vault and not vault.is_dir():
         raise KbError(f"--vault: {vault} is no folder")
-    record, said = _load_record(app, profile), []
-    if record.config and profile.patch.config(ROW) is None:
-        _set(profile, record.config)
+    patch, record, said = profile.patch, _load_record(app, profile), []
+    if record.config and not patch.config(ROW):
+        patch.configure(ROW, record.config)
         said.append("Put back the settings that this profile had before it was uninstalled.")
     for old in still_enabled(profile):
         if not replace(old.package):
             said.append(f"{old.package} stays enabled and keeps {', '.join(old.names)}. To replace it, add --yes.")
             continue
-        ours = profile.patch.config(ROW) or {}
-        if carried := {key: value for key, value in _settings_of(profile, old).items() if key not in ours}:
-            _set(profile, carried)
-        profile.patch.row(old.row)["disabled"] = True
+        carried = {key: value for key, value in _settings_of(profile, old).items() if key not in patch.config(ROW)}
+        patch.configure(ROW, carried)
+        patch.append(old.row, disabled=True)
         record.disabled.append(old.row)
         said.append(f"Disabled {old.package}, and carried over {', '.join(carried) or 'no settings, as it had none'}.")
     if vault:
-        _set(profile, {"vaultRoot": os.path.abspath(vault)})
+        patch.configure(ROW, {"vaultRoot": json.dumps(os.path.abspath(vault), ensure_ascii=False)})
+        said.append(f"The vault is {os.path.abspath(vault)}.")
     _save_record(app, profile, Record(disabled=record.disabled))
     _copy_bundle(profile)
     profile.dependencies[PLUGIN] = f"file:./{SOURCE}"
     profile.bundles += [] if PLUGIN in profile.bundles else [PLUGIN]
     profile.save()
-    said += [f"Setting {problem}." for problem in app.configure(name, plain(profile.patch.config(ROW)))]
+    problems = row_problems(profile) + app.configure(name, values(patch.config(ROW)))
+    said += [f"In {patch.path}, row {ROW}: {problem}" for problem in problems]
     return [*said, f"Installed {PLUGIN} {__version__} in {profile.folder}."]
 
 
@@ -137,25 +137,21 @@ def uninstall(app: App, name: str) -> list[str]:
     folders = [profile.folder / "node_modules" / PLUGIN, (profile.folder / SOURCE).parent]
     if PLUGIN not in profile.bundles and not any(folder.exists() for folder in folders):
         return [f"{PLUGIN} is not installed in {profile.folder}."]
-    record, said = _load_record(app, profile), []
-    config = plain(profile.patch.config(ROW))
+    patch, record = profile.patch, _load_record(app, profile)
+    record.config = patch.config(ROW) or record.config
     for id in dict.fromkeys(record.disabled):
-        for row in profile.patch.find(id)[-1:]:
-            row.pop("disabled", None)
-            if list(row) == ["id"]:
-                profile.patch.remove(row)
-        said.append(f"Enabled {id} again.")
-    for _ in profile.patch.find(ROW):
-        profile.patch.remove(profile.patch.find(ROW)[-1])
+        patch.remove(id, only_disabling=True)
+    patch.remove(ROW)
+    if any(patch.rows(ROW)):
+        raise KbError(f"{patch.path} inserts {ROW} together with other plugins; take it out there first")
     profile.bundles[:] = [bundle for bundle in profile.bundles if bundle != PLUGIN]
     profile.dependencies.pop(PLUGIN, None)
-    _save_record(
-        app, profile, Record(disabled=record.disabled, config=config if isinstance(config, dict) else record.config)
-    )
+    _save_record(app, profile, record)
     profile.save()
-    _save_record(app, profile, _load_record(app, profile).model_copy(update={"disabled": []}))
+    _save_record(app, profile, Record(config=record.config))
     for folder in folders:
         folder.unlink() if folder.is_symlink() else shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         folders[0].parent.rmdir()
+    said = [f"Enabled {id} again." for id in dict.fromkeys(record.disabled) if not patch.disabled(id)]
     return [*said, f"Removed {PLUGIN} from {profile.folder}. The log, its settings and every Markdown file are kept."]

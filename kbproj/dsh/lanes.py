@@ -1,6 +1,7 @@
 """Work in one lane runs in order. Lanes do not wait for each other."""
 
 import threading
+import traceback
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
@@ -34,7 +35,10 @@ class Lanes:
                         del self._queues[lane]
                         return
                 continue
-            job()
+            try:
+                job()
+            except BaseException:  # such as a panic in native code; the lane must outlive it
+                traceback.print_exc()
             del job
             with self._changed:
                 self._unfinished -= needed

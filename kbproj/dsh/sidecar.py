@@ -106,7 +106,8 @@ class Sidecar:
         return library
 
     def _caller(self, request: Request) -> tools.Caller:
-        tap = self._tap(request)
+        # The tab can show a session that this DSH does not have open. It then sends the header, and nothing is logged.
+        tap = Tap(self.app, request["header"]) if request.get("header") else self._tap(request)
         library = partial(self._library, tap.workspace)
         return tools.Caller(self.app, tap, self.background.vault, library, request["health"], request.get("call", ""))
 
@@ -158,7 +159,8 @@ class Sidecar:
             return
         if not tap.caught_up:
             tap.caught_up = True
-            self.app.store.faults.clear("sidecar events")
+            for op in ("open", "events"):
+                self.app.store.faults.clear(f"sidecar {op}")
             self.background.do(("workspace", tap.workspace), "deriving history", tap.derive_history)
         if tap.turn_ended:
             tap.turn_ended = False

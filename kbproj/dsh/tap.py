@@ -16,7 +16,7 @@ from kbproj.app.importing import import_logs, own_folders
 from kbproj.app.injection import Injector
 from kbproj.app.tasks import finish_turn
 from kbproj.base import files
-from kbproj.base.errors import KbError
+from kbproj.base.errors import KbError, explain
 from kbproj.events.lines import BadLine, Line, check
 from kbproj.events.own import Origin
 from kbproj.events.translate import Translator
@@ -74,11 +74,16 @@ class Tap:
         except Purged:
             self.purged = True
             return None
-        with suppress(TimeoutError):
-            self._open_lock.acquire(0)
-        files.make_private(self._marker.parent)
-        self._marker.write_text(self.id, "utf-8")
+        self._claim()
         return start and dict(zip(("seq", "type", "time"), start, strict=True))
+
+    def _claim(self) -> None:
+        """Mark the session as open. A closing tap, a recovery or a compaction may hold the lock for a while."""
+        with suppress(TimeoutError):
+            if not self._open_lock.is_locked:
+                self._open_lock.acquire(0)
+                files.make_private(self._marker.parent)
+                self._marker.write_text(self.id, "utf-8")
 
     def take(self, raws: list[bytes]) -> None:
         """Append and fold. The stream is synced before anything that depends on it is written."""
@@ -96,6 +101,7 @@ class Tap:
         except Purged:
             self.purged = True
             return
+        self._claim()
         self.turn_ended |= any(line.data.startswith(b'{"type":"turn/end"') for line in lines)
         self.app.projector.views(self.writer.stream, reducers_of("session"))
 
@@ -124,23 +130,27 @@ class Tap:
         """Unless the stream is `complete`, its marker stays, so that `recover` finishes it."""
         self.writer.stream.sync()
         self.app.projector.release(self.writer.stream)
-        self._open_lock.release()
-        if complete:
+        if complete and self._open_lock.is_locked:
             self._marker.unlink(missing_ok=True)
+        self._open_lock.release()
 
 
 def recover(app: App, named: list[str]) -> None:
     """Finish, from DSH's own files, the streams that a crash left open and those that the plugin has `named`."""
-    markers = {path.read_text("utf-8"): path for path in (app.store.root / "live").glob("*")}
-    for session in dict.fromkeys([*named, *markers]):
+    markers = {path.read_text("utf-8", "replace"): path for path in (app.store.root / "live").glob("*")}
+    problems = []
+    for session in filter(None, dict.fromkeys([*named, *markers])):
         stream = app.store.session(session)
-        with if_closed(stream) if stream.folder.is_dir() else nullcontext(True) as closed:
-            if not closed:
-                continue
-            result = import_logs(app, own_folders(app, session))
-            if stream.current():
-                finish_turn(app, session)
-            if session in markers:
-                markers[session].unlink(missing_ok=True)
-        if result.problems:
-            raise KbError(result.problems[0])
+        try:
+            with if_closed(stream) if stream.folder.is_dir() else nullcontext(True) as closed:
+                if closed:
+                    # With the lock held here, `import` leaves alone any events that DSH has yet to flush.
+                    problems += import_logs(app, own_folders(app, session)).problems
+                    if stream.current():
+                        finish_turn(app, session)
+                    if session in markers:
+                        markers[session].unlink(missing_ok=True)
+        except (KbError, OSError) as error:
+            problems.append(explain(error))
+    if problems:
+        raise KbError("; ".join(problems[:3]))

@@ -21,21 +21,16 @@ class Outdated(KbError):
     """The stream holds a higher format of the session."""
 
 
-class Conflict(KbError):
-    """A log that is not the authority differs from the stream."""
-
-
 class SessionWriter:
     """Events that the stream already has change nothing. From the first that differs, a new generation starts."""
 
-    def __init__(self, store: Store, header_line: bytes, *, authority: bool = True) -> None:
+    def __init__(self, store: Store, header_line: bytes) -> None:
         self.header = read_header(header_line)
         self.stream = store.session(self.header.id)
         self.added = 0
         self.notes: list[str] = []
         self.conflicts: list[str] = []
         self._store = store
-        self._authority = authority
         self._header_line = respell(header_line, ("type",))
         # The stream agrees with the source up to `_offset` of `_generation`, where seq `_next` is due.
         self._generation, self._offset, self._next = "", 0, 0
@@ -69,6 +64,19 @@ class SessionWriter:
             self._drop_reader()
         if durable:
             self.stream.sync()
+
+    @property
+    def ahead(self) -> bool:
+        """Whether the stream goes on after all that was put."""
+        segment = self.stream.current()
+        return segment is not None and segment.generation == self._generation and segment.size > self._offset
+
+    def drop_rest(self) -> None:
+        """The source is the authority, and ends here."""
+        with self.stream.locked():
+            segment = self.stream.writable()
+            if self.ahead:
+                self._new_generation(segment, self._offset, f"DSH's log ends before seq {self._next}", conflict=True)
 
     def _drop_reader(self) -> None:
         if self._reader is not None:
@@ -126,8 +134,6 @@ class SessionWriter:
         return at
 
     def _new_generation(self, segment: Segment, agreed: int, why: str, *, conflict: bool) -> Segment:
-        if not self._authority:
-            raise Conflict(f"session {self.header.id} differs from this home's own ({why}), which wins")
         self._drop_reader()
         aside = self.stream.set_aside(segment, self.stream.lines(segment, agreed))
         kept = _up_to(self.stream.lines(segment), agreed)

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from kbproj.base.errors import KbError
+from kbproj.base.errors import UsageError
 from kbproj.fold.reducer import Reducer
 
 
@@ -20,5 +20,5 @@ def reducers_of(kind: str, names: list[str] | None = None) -> list[Reducer[Any]]
     known = registry()
     for name in names or ():
         if name not in known:
-            raise KbError(f"there is no projection {name!r}; choose from {', '.join(known)}")
+            raise UsageError(f"there is no projection {name!r}; choose from {', '.join(known)}")
     return [reducer for name, reducer in known.items() if kind in reducer.streams and (not names or name in names)]

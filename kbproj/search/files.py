@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,7 +89,7 @@ def list_files(root: str, documents: str, private: str) -> Listing:
                 require_git=repository is not None,
                 max_depth=1,
             )
-            tracked = {path.name for path in walk}
+            tracked = set(_names(iter(walk)))
             for entry in entries:
                 if entry.name == ".gitignore":
                     listing.witness(entry.path)
@@ -103,6 +104,16 @@ def list_files(root: str, documents: str, private: str) -> Listing:
                     listing.files[entry.path[len(root) :].lstrip(os.sep).replace(os.sep, "/")] = seen
         listing.truncated = len(listing.files) > MAX_FILES
     return listing
+
+
+def _names(walk: Iterator[Path]) -> Iterator[str]:
+    while True:
+        try:
+            yield next(walk).name
+        except StopIteration:
+            return
+        except (ValueError, OSError):  # One name is not UTF-8, or one line of an ignore file is no pattern.
+            continue
 
 
 def _reason(entry: os.DirEntry[str], wanted: bool) -> str | None:

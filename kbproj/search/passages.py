@@ -40,13 +40,15 @@ def cut_file(path: str, text: str) -> list[Passage]:
     """`text` has LF line ends."""
     name = PurePosixPath(path)
     if name.suffix.lower() not in _MARKDOWN:
-        return list(_plain(name.name, text))
-    lines = markdown.scan(text)
-    if name.name.lower() == "index.md" and is_index(text):
+        found = list(_plain(name.name, text))
+    elif name.name.lower() == "index.md" and is_index(text):
         return []
-    if title := title_of(lines):
+    elif title := title_of(lines := markdown.scan(text)):
         return list(_task(title, lines))
-    return [replace(found, about=f"{name.stem} {found.about}") for found in _sections(lines, 1)]
+    else:
+        found = [replace(passage, about=f"{name.stem} {passage.about}") for passage in _sections(lines, 1)]
+    # A search for a file's path leads to its start.
+    return [replace(first, about=f"{path} {first.about}") for first in found[:1]] + found[1:]
 
 
 def _size(text: str) -> int:

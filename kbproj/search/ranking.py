@@ -68,8 +68,8 @@ class Ranker:
         shares = (self._share(concept, present) for concept in self.query.concepts)
         return sum(weight * share for weight, share in zip(self._weights, shares, strict=True)) / self._total
 
-    def rank(self, candidates: Sequence[tuple[str, str]], limit: int) -> list[Match]:
-        """Each candidate is its text and its packed terms. Those that hold nothing of the query are dropped."""
+    def rank(self, candidates: Sequence[tuple[str, str]], limit: int, named: Container[int] = ()) -> list[Match]:
+        """Each candidate is its text and its packed terms. Those that are `named` by the query come first."""
         if not candidates or not self._total:
             return []
         lengths = [held.count("  ") + 1 for _, held in candidates]
@@ -83,7 +83,7 @@ class Ranker:
                 matches.append(Match(index, sum(w * n / (n + damping) for n, w in found.values()), coverage))
         best = max((match.score for match in matches), default=0) or 1
         for match in matches:
-            match.score = match.score / best + match.coverage / 2
+            match.score = match.score / best + match.coverage / 2 + 2 * (match.index in named)
         matches.sort(key=lambda match: -match.score)
         del matches[max(limit, _READ_CLOSELY) :]
         for match in matches:

@@ -21,6 +21,7 @@ _MAX_CONCEPTS = 64
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
 _RUNS = re.compile(rf"([{_CJK}]+)|([^\W{_CJK}]+)")
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_LANGUAGE = re.compile(r"(?<![A-Za-z0-9_])([CcFf])(\+\+|#)")
 _STEMMER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
     .filter(tantivy.Filter.lowercase())
@@ -56,13 +57,21 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return tuple(stem for form in forms if form for stem in _STEMMER.analyze(form))
 
 
+def _normal(text: str) -> str:
+    """Full-width letters as plain ones, and `C++` and `C#` as words of their own."""
+    text = unicodedata.normalize("NFKC", text)
+    if "++" in text or "#" in text:
+        return _LANGUAGE.sub(lambda found: found[1].lower() + ("sharp" if found[2] == "#" else "pp"), text)
+    return text
+
+
 def _pairs(run: str) -> Iterable[str]:
     return map(add, run, run[1:])
 
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for run, word in _RUNS.findall(unicodedata.normalize("NFKC", text)):
+    for run, word in _RUNS.findall(_normal(text)):
         if run:
             found += run
             found += _pairs(run)
@@ -85,6 +94,7 @@ class Concept(NamedTuple):
 
 
 class Query(NamedTuple):
+    text: str
     concepts: list[Concept]
     links: list[str]
     """Character pairs that span two words. They tell a phrase from its scattered words."""
@@ -95,13 +105,13 @@ class Query(NamedTuple):
 
 def _form(text: str) -> tuple[str, ...]:
     found: list[str] = []
-    for run, word in _RUNS.findall(unicodedata.normalize("NFKC", text)):
+    for run, word in _RUNS.findall(_normal(text)):
         found += (list(_pairs(run)) or [run]) if run else _word_terms(word)
     return tuple(dict.fromkeys(found))
 
 
-def analyse(query: str, synonyms: Iterable[list[str]] = ()) -> Query:
-    query = unicodedata.normalize("NFKC", query[:MAX_QUERY])
+def analyse(text: str, synonyms: Iterable[list[str]] = ()) -> Query:
+    query = _normal(text[:MAX_QUERY])
     concepts: dict[str, Concept] = {}
     pairs = [pair for run, _ in _RUNS.findall(query) for pair in _pairs(run)]
     neighbours = pairwise(_word_terms(word) for _, word in _RUNS.findall(query))
@@ -135,6 +145,7 @@ def analyse(query: str, synonyms: Iterable[list[str]] = ()) -> Query:
     }
     links = [pair for pair in dict.fromkeys(pairs) if pair not in own and not characters.keys().isdisjoint(pair)]
     return Query(
+        text,
         kept,
         links[: 2 * _MAX_CONCEPTS],
         [c for c in characters if c not in own],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from kbproj.base.settings import Settings
@@ -45,7 +46,7 @@ def aim(settings: Settings, tool: str, arguments: Mapping[str, Any], cwd: str) -
             break
     if target is None and machine.blind:
         named = (machine.resolve(word, at) for at, word in dict.fromkeys(machine.words))
-        text = " ".join([command, *(word for _, word in machine.words)])
+        text = " ".join([command, *(word for _, word in machine.words), *chain(*machine.variables.values())])
         if vault.is_named_in(text) or any(vault.holds(path) for path in (*machine.blind, *named) if path):
             target = UNKNOWN_TARGET
     left = cwd if machine.cwd == UNKNOWN else machine.cwd

@@ -31,6 +31,8 @@ def test_a_colleagues_log_cannot_change_my_memory(world):
     world.run(
         "import", old(world).call_turn("memory", action="write", scope="user", key="k", text="v").save(world.root)
     )
+    (world.home / "sessions").mkdir()
+    world.run("import", world.home)
     assert world.entries("user") == {}
 
 

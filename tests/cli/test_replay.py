@@ -64,8 +64,8 @@ def test_dump_has_the_promised_shape(world):
     assert [dumped[key] for key in ("projection", "version", "stream", "seq")] == ["journal", 1, "session/basic", 101]
     names = {found["projection"] for found in world.run("dump", "--session", "basic").json}
     assert names == {"contract", "context", "journal", "tasks", "memory"}
-    assert "--session" in world.run("dump", "journal", code=1).err
-    assert "choose from" in world.run("dump", "nope", code=1).err
+    assert "--session" in world.run("dump", "journal", code=2).err
+    assert "choose from" in world.run("dump", "nope", code=2).err
     assert "not in the log" in world.run("log", "--session", "nope", code=1).err
 
 

@@ -1,10 +1,13 @@
 import io
 import json
+import re
 import sys
 
 import pytest
 
+from kbproj.dsh.patch import values
 from kbproj.dsh.profile import Profile
+from tests.support.live import composed
 from tests.support.world import edit, get, put, tree
 
 PATCH = """\
@@ -63,7 +66,7 @@ def test_replaced_plugins_hand_over_their_settings_and_come_back_on_uninstall(wo
     enable_old_plugins(world, folder, patch)
     install(world, "--yes")
     rows = Profile(world.home, "sdk").patch
-    assert rows.config("kbproj") == {"vaultRoot": "D:\\notes", "maxBytes": 4096, "maxTurns": 10}
+    assert values(rows.config("kbproj")) == {"vaultRoot": "D:\\notes", "maxBytes": 4096, "maxTurns": 10}
     assert all(map(rows.disabled, ["dsh-kb", "knowledge-base", "dsh-memory-beta"]))
     assert set(patch.splitlines()) <= set(get(folder / "cordis.patch.yml").splitlines())
     world.run("uninstall", "--profile", "sdk")
@@ -102,3 +105,33 @@ def test_doctor_names_the_fix_for_each_fault(world, folder):
     faults = [found for found in world.run("doctor", "--json", code=1).json if not found["ok"]]
     assert [found["check"] for found in faults] == ["bundle", "row", "settings", "vault"]
     assert all(found["fix"] for found in faults)
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        *("", "null", "--- []", "---\n[]\n...\n", "[\n  # none yet\n]\n", "[{id: tools, config: {x: ~}}, {id: b}]"),
+        "[\n  {id: tools}, # why\n  {id: kbproj, config: {}},\n]\n",
+        "  - id: tools\n    config: {d: 2026-13-45}\n  # the end",
+        "- id: kbproj\n  config:\n    # why\n    vaultRoot:\n    maxTurns: !!js |\n      1 + 1\n- id: b\n",
+        "- id: kbproj\n  config:\n- id: kbproj\n  config: {vaultRoot: /old, maxDocs: 3}\n",
+    ],
+)
+def test_any_valid_patch_keeps_its_comments_and_settings_and_dsh_reads_it(world, folder, patch):
+    path = put(folder / "cordis.patch.yml", patch)
+    before = Profile(world.home, "sdk").patch.config("kbproj")
+    for command in (("install", "--vault", world.workspace), ("uninstall",), ("install",)):
+        world.run(*command, "--profile", "sdk")
+        assert all(comment in get(path) for comment in re.findall("(?m)^ *#.*", patch))
+        assert (world.workspace.name in composed(world.home)) == (command[0] == "install")
+    vault = json.dumps(str(world.workspace), ensure_ascii=False)
+    assert Profile(world.home, "sdk").patch.config("kbproj") == before | {"vaultRoot": vault}
+
+
+def test_dsh_takes_an_added_row_as_disabling_a_configured_plugin(world, folder):
+    put(folder / "cordis.patch.yml", "- id: tool-todo\n  config: {marker: 1}\n")
+    profile = Profile(world.home, "sdk")
+    profile.patch.append("tool-todo", disabled=True)
+    profile.save()
+    row = re.search(r"id: tool-todo\n(  .*\n)*", composed(world.home))[0]
+    assert ("disabled: true" in row, "marker" in row) == (True, True)

@@ -11,7 +11,7 @@ import pytest
 from kbproj.dsh.declarations import PROTOCOL
 from tests.support.live import make_vault
 from tests.support.logs import Log
-from tests.support.world import eventually, put
+from tests.support.world import eventually, get, put
 
 
 class Pipe:
@@ -82,3 +82,23 @@ def test_sessions_idle_for_a_week_are_compacted(world, pipe):
     pipe.ask("configure", protocol=PROTOCOL, profile="p")
     eventually(lambda: old.existing().compressed)
     assert not new.existing().compressed
+
+
+def test_the_tab_shows_a_session_that_is_not_open_without_logging_it(world, pipe):
+    world.write(session="other")
+    pipe.ask("configure", protocol=PROTOCOL, profile="p")
+    reply = pipe.ask("tab", session="s", header=Log("s", world.workspace).header, body={"view": "tasks"})
+    assert reply["result"]["data"]["count"] == 1
+    assert world.app.store.sessions() == ["other"]
+
+
+def test_crashed_sessions_are_finished_from_dshs_files_though_one_is_damaged(world, pipe):
+    for name in ("bad", "good"):
+        log = Log(name, world.workspace).turn(name)
+        world.deliver(log)
+        log.turn("崩溃前的最后一轮").save(world.home / "sessions")
+        put(world.home / "kbproj" / "live" / name, name)
+    world.run("compact")
+    put(world.app.store.session("bad").existing().path, "junk")
+    pipe.ask("configure", protocol=PROTOCOL, profile="p")
+    assert eventually(lambda: "最后一轮" in get(world.doc("good")))

@@ -35,11 +35,19 @@ def test_the_same_seq_with_other_content_is_a_conflict_that_dsh_wins(world):
     assert world.dump("journal", "s")["turns"][1]["question"] == "DSH 的"
 
 
-def test_a_colleagues_log_cannot_replace_this_homes_session(world):
+def test_a_colleagues_copy_neither_replaces_nor_continues_this_homes_session(world):
     mine = Log().turn("我的")
     world.own(mine)
-    world.run("import", Log().turn("别人的").save(world.root), code=1)
-    assert stored(world).read_bytes() == mine.content()
+    for theirs in (Log().turn("别人的"), Log().turn("我的").turn("别人接着问的")):
+        assert "passed over" in world.run("import", theirs.save(world.root)).err
+        assert stored(world).read_bytes() == mine.content()
+
+
+def test_events_that_dsh_lost_in_a_crash_are_set_aside(world):
+    world.deliver(Log().turn("一").turn("只有我们有"))
+    Log().turn("一").save(world.home / "sessions")
+    assert "ends before seq 4" in world.run("import", code=1).err
+    assert stored(world).read_bytes() == Log().turn("一").content()
 
 
 def test_a_torn_tail_is_invisible_to_readers_and_mended_by_the_next_writer(world):

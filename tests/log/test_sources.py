@@ -50,7 +50,7 @@ def test_a_damaged_line_is_reported_and_a_whole_copy_mends_it(world):
 
 def test_a_damaged_copy_takes_nothing_from_a_whole_stream(world):
     log = long_log()
-    world.own(log)
+    world.deliver(log)
     del log.lines[5]
     assert "expected seq 5, found 6" in world.run("import", log.save(world.root), code=1).err
     assert questions(world)[1] == "问题 1"

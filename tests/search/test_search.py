@@ -32,6 +32,7 @@ def places(answer):
         ("def get_user_name():", "getUserName"),
         ("see src/app/main.py", "app/main.py"),
         ("Error: ENOENT: no such file (errno -2)", "ENOENT errno"),
+        ("用 C++ 和 C# 写的", "c++"),
         ("用Ｒｅｄｉｓ做缓存", "redis 缓存"),
         ("a title AND a body", 'title:"body" AND (NOT* ^ ~'),
     ],
@@ -211,3 +212,17 @@ def test_several_processes_share_one_index(world):
     searches = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
     for process in searches:
         assert places(json.loads(process.communicate()[0])).count("7.md:1") == 1
+
+
+def test_a_path_finds_its_file(world):
+    put(world.workspace / "app" / "core" / "profile.py", "x = 1")
+    put(world.workspace / "main.py", "from app.core.profile import x")
+    assert places(search(world, "app/core/profile.py"))[0] == "app/core/profile.py:1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf8_or_a_bad_ignore_line_spoils_nothing(world):
+    put(world.workspace / os.fsdecode(b"\xb2\xbf.txt"), "苹果")
+    put(world.workspace / ".gitignore", "[z-a\n{\n")
+    put(world.workspace / "d" / "a.md", "苹果")
+    assert places(search(world, "苹果")) == ["d/a.md:1"]

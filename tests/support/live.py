@@ -37,9 +37,11 @@ export function apply(ctx, { folder }) {
 """
 
 
-def create_profile(home, name="sdk"):
-    command = [bundled_runtime_path(), "--profile", name, "--dump-default-config"]
-    subprocess.run(command, env=os.environ | OFFLINE_ENV | {"DSH_HOME": str(home)}, check=True, capture_output=True)
+def composed(home, name="sdk", option="--dump-config"):
+    """The configuration as DSH puts it together. Asking for it creates the profile."""
+    environment = os.environ | OFFLINE_ENV | {"DSH_HOME": str(home)}
+    command = [bundled_runtime_path(), "--profile", name, option]
+    return subprocess.run(command, env=environment, check=True, capture_output=True, encoding="utf-8").stdout
 
 
 def make_vault(root):
@@ -79,7 +81,7 @@ class Live:
     def __init__(self, world, model, profile="sdk"):
         self.world, self.model, self.profile = world, model, profile
         self.vault = world.root / "库"
-        create_profile(world.home, profile)
+        composed(world.home, profile, "--dump-default-config")
 
     def install(self, **config):
         self.configure(**config)
@@ -88,7 +90,7 @@ class Live:
     def configure(self, **config):
         if config:
             profile = Profile(self.world.home, self.profile)
-            profile.patch.row("kbproj")["config"] = config
+            profile.patch.configure("kbproj", {key: json.dumps(value) for key, value in config.items()})
             profile.save()
 
     def with_vault(self, **config):

@@ -98,5 +98,6 @@ def test_a_commit_message_cannot_close_the_block(tmp_path):
 
 
 def test_status_reports_a_vault_that_is_gone(world):
-    assert "is no folder" in world.run("status", "--vault", world.root / "gone", code=1).out
+    world.configure(vaultRoot=str(world.root / "gone"))
+    assert "is no folder" in world.run("status", code=1).out
     assert world.run("status", "--vault", make_vault(world.root / "v"), "--json").json["vault"]["notes"] == 4

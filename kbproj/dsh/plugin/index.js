@@ -7,7 +7,7 @@ import { Sidecar, within } from './sidecar.js'
 import { Tap } from './tap.js'
 
 export const name = 'dsh-kbproj'
-export const inject = ['tools', 'systemPrompt', 'sessionQuery']
+export const inject = ['tools', 'systemPrompt', 'sessions', 'sessionQuery']
 
 const STEP_MS = 2_000
 const FIRST_STEP_MS = 5_000
@@ -34,9 +34,10 @@ function connect(ctx, config, runtime) {
     home: dshHomePath(),
     configure: { protocol: runtime.protocol, profile: runtime.profile, config },
     onReady: () => {
-      for (const tap of taps.values()) tap.reconnect()
+      for (const tap of taps.values()) tap.connect().catch(() => {})
       for (const id of closing) close(id)
     },
+    onLost: (error) => taps.forEach((tap) => tap.disconnect(error)),
   })
   const safely =
     (work) =>
@@ -57,22 +58,14 @@ function connect(ctx, config, runtime) {
     try {
       await tap?.close()
       if (closing.delete(id)) taps.delete(id)
-      else tap?.reconnect() // It was resumed meanwhile.
+      else await tap?.connect() // It was resumed meanwhile.
     } catch {
       // It stays in `closing` for the next sidecar.
     }
   }
   const hidden = hideTools(ctx, sidecar, config, safely)
-  const ask = (id, request, ms, signal) => {
-    const health = {
-      lag: tapOf(id).lag,
-      restarts: sidecar.restarts,
-      faults: sidecar.faults,
-      registered,
-      hidden: [...hidden],
-    }
-    return tapOf(id).ask({ ...request, health }, ms, { signal })
-  }
+  const health = (lag) => ({ lag, restarts: sidecar.restarts, faults: sidecar.faults, registered, hidden: [...hidden] })
+  const ask = (id, request, ms, signal) => tapOf(id).ask({ ...request, health: health(tapOf(id).lag) }, ms, { signal })
   /** For what a turn waits on. No answer is the answer that changes nothing. */
   const askQuickly = (session, request) =>
     tapOf(session.id)
@@ -154,15 +147,25 @@ function connect(ctx, config, runtime) {
   })
 
   ctx.inject(['connection'], ({ connection }) => {
+    const headers = new Map()
     const fetch = async (request) => {
       const { session, ...body } = (await request.json().catch(() => null)) ?? {}
-      // Only a session that DSH knows gets a tap.
-      const known =
-        typeof session === 'string' &&
-        (taps.has(session) || (await ctx.sessionQuery.readSession(session).catch(() => null)))
-      if (!known) return Response.json({ error: 'there is no such session' }, { status: 404 })
       const failed = (error) => ({ error: error.message, down: !error.answered })
-      return Response.json(await ask(session, { op: 'tab', body }, REQUEST_MS).catch(failed))
+      if (ctx.sessions.get(session))
+        return Response.json(await ask(session, { op: 'tab', body }, REQUEST_MS).catch(failed))
+      // A session that is not open here is only looked at: DSH would show its running turn as ended.
+      if (!headers.has(session)) {
+        const stored = typeof session === 'string' && (await ctx.sessionQuery.readSession(session).catch(() => null))
+        if (!stored) return Response.json({ error: 'there is no such session' }, { status: 404 })
+        headers.set(session, stored.session)
+      }
+      const question = { op: 'tab', session, header: headers.get(session), body, health: health(0) }
+      return Response.json(
+        await within(
+          REQUEST_MS,
+          sidecar.ready.then(() => sidecar.send(question)),
+        ).catch(failed),
+      )
     }
     safely(() =>
       connection.fetch.register({ path: '/api/kbproj', methods: ['POST'], requestBody: 'buffered', fetch }),
@@ -228,7 +231,8 @@ function hideTools(ctx, sidecar, config, safely) {
   })
   const adopt = async (agent) => {
     if (!agents.has(agent)) agents.set(agent, new Map())
-    if (!sidecar.policy && !sidecar.silent) await within(FIRST_STEP_MS, sidecar.ready).catch(() => sidecar.suspect())
+    if (!sidecar.policy && !sidecar.silent)
+      await within(FIRST_STEP_MS, sidecar.ready).catch(() => sidecar.probe({ late: true }))
     hide()
   }
   for (const agent of ctx.get('agents')?.list() ?? []) adopt(agent)

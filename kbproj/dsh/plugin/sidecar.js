@@ -1,9 +1,10 @@
 // The Python child: starting it, asking it with a deadline, and starting it again.
 
 import { spawn } from 'node:child_process'
-import { createInterface } from 'node:readline'
+import { existsSync } from 'node:fs'
 
 const START_MS = 30_000
+const PING_MS = 1_500
 const FROZEN_MS = 8_000
 const BACKOFF_MS = [50, 500, 2_000, 10_000, 60_000]
 
@@ -38,10 +39,11 @@ export class Sidecar {
   #lastId = 0
   #failures = 0
   #timer
+  #probing = false
   #stopped = false
 
-  constructor({ python, home, configure, onReady }) {
-    Object.assign(this, { python, home, configure, onReady })
+  constructor({ python, home, configure, onReady, onLost }) {
+    Object.assign(this, { python, home, configure, onReady, onLost })
     this.#start()
   }
 
@@ -50,10 +52,13 @@ export class Sidecar {
     this.faults = [message, ...this.faults.filter((other) => other !== message)].slice(0, 5)
   }
 
-  #spawn(options) {
+  #spawn(python, failed, options) {
     const env = { ...process.env, DSH_HOME: this.home }
-    const child = spawn(this.python, ['-P', '-m', 'kbproj', 'serve'], { env, windowsHide: true, ...options })
-    child.stdin.on('error', () => {})
+    const child = spawn(python, ['-P', '-m', 'kbproj', 'serve'], { env, windowsHide: true, ...options })
+    // First of all: an 'error' that nobody listens to would end DSH.
+    for (const part of [child, child.stdin, child.stdout, child.stderr])
+      part?.on('error', part === child ? failed : () => {})
+    if (!child.stdin) throw new Error('no pipe to it could be opened')
     return child
   }
 
@@ -69,8 +74,9 @@ export class Sidecar {
       for (const { reject } of this.#waiting.values()) reject(error)
       this.#waiting.clear()
       clearTimeout(this.#timer)
-      this.silent = false
+      this.silent = this.#probing = false
       if (this.#stopped) return
+      this.onLost(error)
       this.note(error)
       if (Date.now() - started > 30_000) this.#failures = 0
       const pause = BACKOFF_MS[Math.min(this.#failures++, BACKOFF_MS.length - 1)]
@@ -82,14 +88,20 @@ export class Sidecar {
     }
     this.#child = undefined
     try {
-      child = this.#child = this.#spawn()
+      child = this.#child = this.#spawn(this.python, (error) => lost(`did not start: ${error.message}`))
     } catch (error) {
       return lost(`did not start: ${error.message}`)
     }
-    child.on('error', (error) => lost(`did not start: ${error.message}`))
     child.on('close', (code, signal) => lost(`exited (${signal ?? code})`))
     child.stderr.setEncoding('utf8').on('data', (text) => (said = (said + text).slice(-500)))
-    createInterface({ input: child.stdout }).on('line', (line) => this.#child === child && this.#hear(line))
+    let partial = ''
+    child.stdout.setEncoding('utf8').on('data', (text) => {
+      // Not `readline`, which also splits at U+2028.
+      const lines = text.split('\n')
+      lines[0] = partial + lines[0]
+      partial = lines.pop()
+      if (this.#child === child) for (const line of lines) this.#hear(line)
+    })
     this.ready = within(START_MS, this.send({ op: 'configure', ...this.configure })).then((policy) => {
       this.policy = policy
       this.onReady()
@@ -98,8 +110,8 @@ export class Sidecar {
   }
 
   #hear(line) {
-    if (this.silent) clearTimeout(this.#timer)
-    this.silent = false
+    if (this.#probing) clearTimeout(this.#timer)
+    this.silent = this.#probing = false
     try {
       const { id, result, error } = JSON.parse(line)
       const waiting = this.#waiting.get(id)
@@ -121,13 +133,21 @@ export class Sidecar {
     })
   }
 
-  /** After a missed deadline: a busy child answers a ping at once, and a frozen one is replaced. */
-  suspect() {
-    const child = this.#child
-    if (this.silent || !child) return
-    this.silent = true
+  /** A busy child answers a ping at once. A frozen one counts as silent, at once if it is `late`, and is replaced. */
+  probe({ late = false } = {}) {
+    if (!this.#child) return
+    this.silent ||= late
+    if (this.#probing) return
+    this.#probing = true
     this.send({ op: 'ping' }).catch(() => {})
-    this.#timer = setTimeout(() => child.kill('SIGKILL'), this.policy ? FROZEN_MS : START_MS).unref()
+    this.#timer = setTimeout(() => {
+      this.silent = true
+      this.#timer = setTimeout(() => this.restart(), this.policy ? FROZEN_MS : START_MS).unref()
+    }, PING_MS).unref()
+  }
+
+  restart() {
+    this.#child?.kill('SIGKILL')
   }
 
   /** Let the child drain. Sessions that it lacks events of are left to a last child, which reads DSH's files. */
@@ -138,7 +158,9 @@ export class Sidecar {
     if (this.silent || behind.length) this.#child?.kill('SIGKILL')
     else this.#child?.stdin.end()
     if (behind.length) {
-      const last = this.#spawn({ stdio: ['pipe', 'ignore', 'ignore'], detached: true }).on('error', () => {})
+      // Detached, it outlives DSH on Windows too, where only `pythonw` then opens no console.
+      const python = [this.python.replace(/python\.exe$/i, 'pythonw.exe'), this.python].find(existsSync) ?? this.python
+      const last = this.#spawn(python, () => {}, { stdio: ['pipe', 'ignore', 'ignore'], detached: true })
       last.stdin.end(`${JSON.stringify({ op: 'recover', sessions: behind })}\n`)
       last.unref()
       children.push(last)

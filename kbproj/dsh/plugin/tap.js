@@ -7,7 +7,8 @@ const MAX_QUEUED = 5_000
 const MAX_UNANSWERED_CHARS = 16 * 2 ** 20
 const CHUNK_CHARS = 2 ** 20
 const BATCH_MS = 50
-const RETRY_MS = 2_000
+const RETRY_MS = [2_000, 5_000, 15_000, 60_000]
+const STUCK_MS = 60_000
 
 export class Tap {
   /** Seqs: the next that DSH will emit, and the next that the sidecar has not confirmed. */
@@ -15,6 +16,8 @@ export class Tap {
   confirmed = 0
   /** A request has missed its deadline and is still unanswered. */
   #late = false
+  /** How often in a row Python has refused the events, as it does when the disk is full. */
+  #refusals = 0
   #queue = []
   #next = 0
   #unanswered = 0
@@ -66,10 +69,13 @@ export class Tap {
   }
 
   #break(error) {
-    if (error?.answered) this.sidecar.note(error)
+    if (error?.answered && !this.#retry) (this.sidecar.note(error), this.#refusals++)
     this.#flowing = false
     this.#catchUp = undefined
-    this.#retry ??= setTimeout(() => this.connect().catch(() => {}), error ? RETRY_MS : 0).unref()
+    this.#retry ??= setTimeout(
+      () => this.connect().catch(() => {}),
+      error ? RETRY_MS[Math.min(this.#refusals, RETRY_MS.length - 1)] : 0,
+    ).unref()
   }
 
   /** Resolves once every event so far has been sent. */
@@ -81,10 +87,9 @@ export class Tap {
     return attempt
   }
 
-  /** The sidecar is new, and knows nothing of this session. */
-  reconnect() {
-    if (this.#flowing) this.#break()
-    this.connect().catch(() => {})
+  /** The sidecar that knew this session is gone. */
+  disconnect(error) {
+    if (this.#flowing) this.#break(error)
   }
 
   async #fill() {
@@ -102,6 +107,7 @@ export class Tap {
       await this.#send(lines, seq, seq < events.length)
     } while (seq < events.length)
     this.#flowing = true
+    this.#refusals = 0
     this.flush()
     if (this.#flowing && this.#next < this.emitted) this.#break()
   }
@@ -109,21 +115,22 @@ export class Tap {
   /** Ask about this session, after its events. While the sidecar is known to be late, fail at once. */
   async ask(request, ms, { signal, urgent = false } = {}) {
     if (this.sidecar.silent || (urgent && this.#late)) throw new Error('the sidecar is not answering')
-    if (urgent && this.#retry && !this.sidecar.policy)
-      throw new Error(this.sidecar.faults[0] ?? 'the sidecar is not running')
+    if (urgent && this.#retry && (this.#refusals || !this.sidecar.policy)) throw new Error('the log is behind')
     const answer = (async () => {
       this.flush()
       if (!this.#flowing) await this.connect()
       return this.sidecar.send({ ...request, session: this.id })
     })()
-    const watch = urgent ? undefined : setInterval(() => this.sidecar.suspect(), 2_000)
+    const watch = urgent ? undefined : setInterval(() => this.sidecar.probe(), 2_000)
     try {
       return await within(ms, answer, signal)
     } catch (error) {
-      if (error.late) {
-        this.sidecar.suspect()
-        this.#late ||= urgent
-        answer.catch(() => {}).then(() => urgent && (this.#late = false))
+      if (error.late && urgent) {
+        this.#late = true
+        this.sidecar.probe({ late: true })
+        within(STUCK_MS, answer)
+          .catch((error) => error.late && this.sidecar.restart())
+          .then(() => (this.#late = false))
       }
       throw error
     } finally {
@@ -142,6 +149,7 @@ export class Tap {
   end() {
     clearTimeout(this.#retry)
     this.#flowing = false
+    this.#catchUp = undefined
     this.#retry = true
   }
 }

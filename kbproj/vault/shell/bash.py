@@ -8,6 +8,7 @@ from itertools import islice, product
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from kbproj.base import paths
 from kbproj.vault.shell import programs
 from kbproj.vault.shell.machine import MAX_MATCHES, UNKNOWN, Machine, Output
 
@@ -15,6 +16,7 @@ _QUOTED = str.maketrans("*?[{,~", "\ue010\ue011\ue012\ue013\ue014\ue015")
 _UNQUOTED = {protected: plain for plain, protected in _QUOTED.items()}
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _EXPANSION = re.compile(r"\$\{(\w+|@)(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?|//?)(.*))?\}", re.DOTALL)
+_SIMPLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
@@ -109,12 +111,20 @@ class _Bash:
     def _command(self, node: Node, stdin: Output | None, redirects: tuple[Node, ...]) -> Output:
         machine, children = self.machine, node.named_children
         words = self._words([child for child in children if child.type not in (*_REDIRECTS, "variable_assignment")])
+        written = len(machine.writes)
         given, after = self._redirect((*(child for child in children if child.type in _REDIRECTS), *redirects), words)
         stdin = given or stdin
         name, *arguments = words or [""]
         operands = [word for word in arguments if word == "-" or not word.startswith("-")]
         output: Output = []
-        if name in self.functions:
+        if name == "cat" and not operands and stdin:
+            machine.scripts |= {paths.join(write.path, "."): "\n".join(stdin) for write in machine.writes[written:]}
+        file = machine.resolve(operands[0] if name in ("bash", "sh", "source", ".") and operands else name)
+        if script := machine.scripts.get(file and paths.join(file, ".")):
+            machine.step()
+            with machine.subshell():
+                output = machine.script("bash", script)
+        elif name in self.functions:
             machine.step()
             machine.variables |= {str(at): [word] for at, word in enumerate(arguments, 1)} | {"@": arguments}
             body = self.functions.pop(name)  # so that it cannot call itself
@@ -199,7 +209,8 @@ class _Bash:
         if (found := _EXPANSION.fullmatch(source.strip())) is None:
             return [UNKNOWN]
         name, operator, operand = found.groups()
-        return [_edited(value, operator or "", operand or "") for value in self._variable(name)]
+        operand = _SIMPLE.sub(lambda inner: " ".join(self._variable(inner[1] or inner[2])), operand or "")
+        return [_edited(value, operator or "", operand) for value in self._variable(name)]
 
 
 def _edited(value: str, operator: str, operand: str) -> str:

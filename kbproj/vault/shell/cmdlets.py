@@ -4,6 +4,7 @@ import re
 import tempfile
 from typing import NamedTuple
 
+from kbproj.vault.shell import programs
 from kbproj.vault.shell.machine import SOME_NAME, UNKNOWN, Machine, Output, base_name, parent_name
 
 
@@ -33,6 +34,8 @@ CMDLETS = {
     "expand-archive": Cmdlet("destination", "path destination"),
     "compress-archive": Cmdlet("destination", "path destination"),
     "invoke-webrequest": Cmdlet("download", "uri", "iwr invoke-restmethod irm"),
+    "start-process": Cmdlet("process", "path argumentlist", "saps start"),
+    "new-object": Cmdlet("object", "typename argumentlist"),
     "set-location": Cmdlet("cd", aliases="cd sl chdir"),
     "push-location": Cmdlet("push", aliases="pushd"),
     "pop-location": Cmdlet("pop", aliases="popd"),
@@ -51,7 +54,7 @@ BY_NAME = {alias: cmdlet for name, cmdlet in CMDLETS.items() for alias in (name,
 
 SWITCHES = (
     "recurse force whatif confirm passthru append nonewline noclobber file directory verbose update leaf parent raw "
-    "notypeinformation usebasicparsing asbytestream resolve rf"
+    "notypeinformation usebasicparsing asbytestream resolve rf wait nonewwindow"
 )
 _PARAMETERS = {
     "path": "path",
@@ -142,6 +145,13 @@ def run(machine: Machine, cmdlet: Cmdlet, arguments: list[Argument], stdin: Outp
             machine.write(destination)
         case "download":
             machine.write([*places("outfile"), ""][0])
+        case "process":
+            with machine.subshell([*places("workingdirectory"), ""][0]):
+                programs.run(machine, [*items[:1], *" ".join(bound.get("argumentlist", [])).split()])
+            for path in places("redirectstandardoutput") + places("redirectstandarderror"):
+                machine.write(path)
+        case "object":
+            return call_static(machine, "".join(bound.get("typename", [])), "new", [bound.get("argumentlist", [])[:1]])
         case "cd":
             machine.change_directory(items[0] if given or stdin else machine.home)
         case "push":

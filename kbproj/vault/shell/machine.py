@@ -38,6 +38,8 @@ class Machine:
     words: list[tuple[str, str]] = field(default_factory=list)
     """Every argument, with the directory in which it was given."""
     searches: dict[str, Search] = field(default_factory=dict)
+    scripts: dict[str | None, str] = field(default_factory=dict)
+    """The text of files that the command itself writes, in case it goes on to run them."""
     stack: list[str] = field(default_factory=list)
     steps: int = 0
 
@@ -56,7 +58,9 @@ class Machine:
         return os.path.expanduser("~")
 
     def environment(self, name: str) -> str:
-        return os.environ.get(name) or {"HOME": self.home, "TEMP": tempfile.gettempdir()}.get(name, UNKNOWN)
+        value = os.environ.get(name) or {"HOME": self.home, "TEMP": tempfile.gettempdir()}.get(name, UNKNOWN)
+        self.words.append((self.cwd, value))
+        return value
 
     def resolve(self, word: str, cwd: str | None = None) -> str | None:
         """The absolute path, or None if it is not known. An unknown part later in the word counts as a name."""

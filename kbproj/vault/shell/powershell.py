@@ -1,6 +1,7 @@
 """Walks a PowerShell script."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 import tree_sitter_powershell
@@ -20,8 +21,10 @@ _TOKEN = re.compile(
         (?P<comma>\s*,\s*)?""",
     re.VERBOSE | re.DOTALL,
 )
+_PARAM = re.compile(r"(?<=[{\s])param\s*\((?:[^()]|\([^()]*\))*\)(?= *[\w$])", re.IGNORECASE)
 _IN_STRING = re.compile(r"`(.)|\$\{([^}]*)\}|\$(\w+(?::\w+)?)|\"(\")", re.DOTALL)
 _WHOLE = ("command", "pipeline_chain", "expandable_string_literal", "expandable_here_string_literal")
+_FILE_PROPERTY = re.compile(r"\.(isreadonly|attributes|\w+time(utc)?)$", re.IGNORECASE)
 _LOOPS = ("%", "foreach", "foreach-object")
 
 
@@ -42,7 +45,7 @@ def _respell(script: str) -> str:
         quote = (listed or option or path) and not before.endswith((")", "]", '"', "'"))
         return (f'"{word}"' if quote else word) + (found["comma"] or "")
 
-    return _TOKEN.sub(respell, script)
+    return _TOKEN.sub(respell, _PARAM.sub("\\g<0>;", script))
 
 
 @cache
@@ -65,6 +68,7 @@ def _core(node: Node) -> Node:
 class _PowerShell:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
+        self.functions: dict[str, Node] = {}
         self.tables: dict[str, list[Argument]] = {}
 
     def walk(self, node: Node, stdin: Output | None = None) -> Output:
@@ -83,6 +87,10 @@ class _PowerShell:
                     machine.write(as_path(machine, word))
                 return []
             case "assignment_expression":
+                target = _core(children[0])
+                if target.type == "member_access" and _FILE_PROPERTY.search(text(target)):
+                    for word in self.walk(target.named_children[0]):
+                        machine.write(word)
                 self._assign(text(children[0]), text(children[1]), children[-1])
                 return []
             case "foreach_statement":
@@ -102,7 +110,13 @@ class _PowerShell:
                 return self._member(children)
             case "additive_expression":
                 return ["".join([*self.walk(child), UNKNOWN][0] for child in children)]
-            case "comparison_expression" | "format_expression" | "cast_expression":
+            case "format_expression":
+                template, values_ = [*self.walk(children[0]), UNKNOWN][0], dict(enumerate(self.walk(children[-1])))
+                return [re.sub(r"\{(\d{1,3})[^}]*\}", lambda slot: values_.get(int(slot[1]), UNKNOWN), template)]
+            case "function_statement":
+                self.functions[text(children[0]).lower()] = node
+                return []
+            case "comparison_expression" | "cast_expression":
                 values = [self.walk(child) for child in children]
                 return values[-1] if node.type == "cast_expression" else [self._vague(word) for word in values[0]]
         return [word for child in children for word in self.walk(child, stdin)][: 10 * MAX_MATCHES]
@@ -198,11 +212,13 @@ class _PowerShell:
                 arguments += self.tables.get(_name(source), [[UNKNOWN]])
             elif element.type == "redirection":
                 self.walk(element)
-            elif joins and arguments and isinstance(arguments[-1], list):
+            elif joins and element.type != "argument_list" and arguments and isinstance(arguments[-1], list):
                 arguments[-1] = [word + "".join(self.walk(element)) for word in arguments[-1]]
             else:
                 arguments.append(self.walk(element) or [UNKNOWN])
             joins = True
+        if name in self.functions:
+            return self._call(name, arguments, stdin)
         if name in _LOOPS:
             return output or stdin or []
         if name in cmdlets.BY_NAME and not _is_unix_call(name, arguments):
@@ -214,6 +230,33 @@ class _PowerShell:
                 word for argument in arguments for word in ([f"-{argument}"] if isinstance(argument, str) else argument)
             ]
         return programs.run(machine, [program, *words], stdin)
+
+    def _call(self, name: str, arguments: list[Argument], stdin: Output | None) -> Output:
+        machine, function = self.machine, self.functions.pop(name)  # so that it cannot call itself
+        machine.step()
+        parameters = {_name(text(found)): default for found, default in _parameters(function)}
+        values = {key: self.walk(default) if default else [UNKNOWN] for key, default in parameters.items()}
+        loose, pending = [], iter(arguments)
+        for argument in pending:
+            if isinstance(argument, list):
+                loose.append(argument)
+            elif key := next((key for key in parameters if key.startswith(argument.lower())), None):
+                values[key] = value if isinstance(value := next(pending, []), list) else []
+                del parameters[key]
+        machine.variables |= values | dict(zip(parameters, loose, strict=False))
+        output = [word for child in function.named_children[1:] for word in self.walk(child, stdin)]
+        self.functions[name] = function
+        return output
+
+
+def _parameters(node: Node) -> Iterator[tuple[Node, Node | None]]:
+    """Each parameter's variable, and its default."""
+    parts = {child.type: child for child in node.named_children}
+    if node.type == "script_parameter" and "variable" in parts:
+        yield parts["variable"], parts.get("script_parameter_default")
+    elif node.type != "script_block_body":
+        for child in node.named_children:
+            yield from _parameters(child)
 
 
 def _is_unix_call(name: str, arguments: list[Argument]) -> bool:

@@ -160,6 +160,18 @@ def _split(machine: Machine, arguments: list[str], stdin: Output | None) -> None
     machine.write([*parse(arguments, "-l -b -n -a -C").operands[1:], "x"][0] + SOME_NAME)
 
 
+def _csplit(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    machine.write(parse(arguments, "-f --prefix -b -n").value("-f --prefix", "xx") + SOME_NAME)
+
+
+def _sqlite(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    database, *statements = [word for word in arguments if not word.startswith("-")] or [":memory:"]
+    changes = re.search(
+        r"(?i)\b(create|insert|update|delete|drop|alter|import)\b", " ".join(statements + (stdin or []))
+    )
+    machine.write(database if changes and database != ":memory:" else "")
+
+
 def _patch(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
     options = parse(arguments, "-p -i -d -o --input --directory --output")
     if not options.has("--dry-run"):
@@ -277,6 +289,8 @@ HANDLERS: dict[str, Handler] = {
             "mkdir": _mkdir,
             "dd": _dd,
             "split": _split,
+            "csplit": _csplit,
+            "sqlite3": _sqlite,
             "patch": _patch,
             "curl": _curl,
             "wget": _wget,
