@@ -33,7 +33,6 @@ class Hit:
     kind: str
     """`document`, or `conversation` for section 8."""
     root: str
-    first_line: int
     score: float
 
 
@@ -205,7 +204,6 @@ class Library:
             trail=stored.trail,
             kind="conversation" if stored.conversation else "document",
             root=index.root,
-            first_line=stored.line + text.count("\n", 0, begin),
             score=round(match.score, 3),
         )
 

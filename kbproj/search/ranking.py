@@ -5,6 +5,7 @@ docs/search.md explains the measures and where the thresholds come from.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,7 @@ _LINK_EVIDENCE = 0.3
 _K1, _B = 1.2, 0.75
 _SMALLEST_CORPUS = 50
 """In a handful of passages every word would look common."""
+_LEADERS = 10
 _READ_CLOSELY = 6
 _SENTENCE = re.compile(r"[^。！？\n]+?(?:[。！？]|[.!?](?=\s)|$)", re.MULTILINE)
 
@@ -74,13 +76,18 @@ class Ranker:
             return []
         lengths = [held.count("  ") + 1 for _, held in candidates]
         average = sum(lengths) / len(lengths)
-        matches, present = [], []
-        for index, (_, held) in enumerate(candidates):
+        present = [
+            {term: (count, weight) for term, needle, weight in self._needles if (count := held.count(needle))}
+            for _, held in candidates
+        ]
+        # A term that all the leading candidates hold names their topic, and does less to tell them apart.
+        shared = Counter(term for found in present[:_LEADERS] for term in found)
+        matches = []
+        for index, found in enumerate(present):
             damping = _K1 * (1 - _B + _B * lengths[index] / average)
-            found = {term: (count, weight) for term, needle, weight in self._needles if (count := held.count(needle))}
-            present.append(found)
             if coverage := self._coverage(found):
-                matches.append(Match(index, sum(w * n / (n + damping) for n, w in found.values()), coverage))
+                scores = (w * (1 - shared[term] / _LEADERS / 2) * n / (n + damping) for term, (n, w) in found.items())
+                matches.append(Match(index, sum(scores), coverage))
         best = max((match.score for match in matches), default=0) or 1
         for match in matches:
             match.score = match.score / best + match.coverage / 2 + 2 * (match.index in named)

@@ -14,6 +14,7 @@ from kbproj.vault.places import real
 from kbproj.vault.scan import Folder, GitInfo, git_info
 
 _EVERYTHING = ""
+_QUICK_SECONDS = 0.03
 _HIDDEN = re.compile(r"\.(?!git(?:ignore$|$|/(?:HEAD$|index$|refs/)))")
 
 
@@ -27,6 +28,7 @@ class LiveIndex:
         self._block: str | None = None
         self._changed = {_EVERYTHING}
         self._scanned = 0.0
+        self._took = 0.0
         self._overdue = False
         self._lock = threading.Lock()
         self._idle = threading.Event()
@@ -42,10 +44,10 @@ class LiveIndex:
     def block(self, patience: float | None) -> str | None:
         """The block. After a known change this waits up to `patience` seconds for the rescan, once.
 
-        The periodic backstop scan is never waited for: what it finds reaches the next step.
+        The periodic backstop scan is waited for only if it is quick. Otherwise what it finds reaches the next step.
         """
         with self._lock:
-            known_change = bool(self._changed) or not self.settings.refresh_interval_ms
+            known_change = bool(self._changed) or not self.settings.refresh_interval_ms or self._took < _QUICK_SECONDS
             if self._idle.is_set():
                 if (time.monotonic() - self._scanned) * 1000 >= self.settings.refresh_interval_ms:
                     self._changed.add(_EVERYTHING)
@@ -86,3 +88,5 @@ class LiveIndex:
         ):
             self.git = git_info(self.root.path)
         self._block = context_block(self.settings, self.root, self.git)
+        if _EVERYTHING in changed:
+            self._took = time.monotonic() - self._scanned

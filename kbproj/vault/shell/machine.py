@@ -137,6 +137,10 @@ class Machine:
         return [word]
 
 
+Handler = Callable[[Machine, list[str], Output | None], Output | None]
+"""Notes a program's writes, given its arguments and its input. It may give what the program prints."""
+
+
 def base_name(word: str) -> str:
     return re.split(r"[/\\]", word.rstrip("/\\"))[-1].replace(UNKNOWN, SOME_NAME)
 

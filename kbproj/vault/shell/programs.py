@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kbproj.vault.places import Reach, locate
-from kbproj.vault.shell import archives, git, windows
-from kbproj.vault.shell.machine import SOME_NAME, UNKNOWN, Machine, Output, base_name, parent_name
+from kbproj.vault.shell import archives, git, windows, writers
+from kbproj.vault.shell.machine import SOME_NAME, UNKNOWN, Handler, Machine, Output, base_name, parent_name
 from kbproj.vault.shell.options import parse
 
 
@@ -110,95 +110,6 @@ def _apply(machine: Machine, rule: Rule, arguments: list[str], *, in_place: bool
             machine.write(operand, rule.reach)
 
 
-Handler = Callable[[Machine, list[str], Output | None], Output | None]
-
-
-def _copier(valued: str, *, move: bool = False) -> Handler:
-    def copy(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-        options = parse(arguments, f"{valued} -t --target-directory -S --suffix")
-        operands = options.operands
-        if folder := options.value("-t --target-directory"):
-            machine.copy(operands, f"{folder}/", move=move)
-        elif "-m" in valued and options.has("-d"):  # install -d
-            _mkdir(machine, operands, None)
-        elif len(operands) == 1 and options.has("-s"):  # ln -s
-            machine.copy(operands, "./")
-        elif operands:
-            into = not options.has("-T --no-target-directory")
-            machine.copy(operands[:-1], operands[-1], into=into, move=move)
-
-    return copy
-
-
-def _rsync(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    options = parse(arguments, "-e --exclude --include --filter --exclude-from --files-from --rsh")
-    if len(options.operands) < 2 or options.has("-n --dry-run --list-only"):
-        return
-    *sources, destination = options.operands
-    if not re.match(r"[^/\\]{2,}:", destination):  # another host
-        for source in sources:
-            if source.endswith("/"):
-                machine.write(destination, "tree" if options.has("--delete") else "file")
-            else:
-                machine.copy([source], destination)
-    for source in sources if options.has("--remove-source-files") else ():
-        machine.write(source, "entry")
-
-
-def _mkdir(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    for folder in parse(arguments, "-m --mode").operands:
-        machine.make_folder(folder)
-
-
-def _dd(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    for word in arguments:
-        if word.startswith("of="):
-            machine.write(word[3:])
-
-
-def _split(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    machine.write([*parse(arguments, "-l -b -n -a -C").operands[1:], "x"][0] + SOME_NAME)
-
-
-def _csplit(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    machine.write(parse(arguments, "-f --prefix -b -n").value("-f --prefix", "xx") + SOME_NAME)
-
-
-def _sqlite(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    database, *statements = [word for word in arguments if not word.startswith("-")] or [":memory:"]
-    changes = re.search(
-        r"(?i)\b(create|insert|update|delete|drop|alter|import)\b", " ".join(statements + (stdin or []))
-    )
-    machine.write(database if changes and database != ":memory:" else "")
-
-
-def _patch(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    options = parse(arguments, "-p -i -d -o --input --directory --output")
-    if not options.has("--dry-run"):
-        with machine.subshell(options.value("-d --directory")):
-            machine.write(options.value("-o --output") or [*options.operands, "."][0])
-
-
-def _curl(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    options = parse(arguments, "-o --output --output-dir -D --dump-header -c --cookie-jar -H -d -X -u -w -A -F -T -m")
-    names = [SOME_NAME] if options.has("-O --remote-name") else []
-    with machine.subshell(options.value("--output-dir")):
-        for name in options.values("-o --output -D --dump-header -c --cookie-jar") + names:
-            machine.write(name)
-
-
-def _wget(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    options = parse(arguments, "-O --output-document -P --directory-prefix")
-    if not options.has("--spider"):
-        machine.write(options.value("-O --output-document") or options.value("-P --directory-prefix", "."))
-
-
-def _packages(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-    options = parse(arguments, "--prefix")
-    if options.operands[:1] in (["init"], ["install"], ["i"], ["add"], ["ci"]) and not options.has("-g --global"):
-        machine.write(options.value("--prefix", "."))
-
-
 def _find(machine: Machine, arguments: list[str], stdin: Output | None) -> Output:
     arguments = [word for word in arguments if word not in ("-H", "-L", "-P")]
     end = next((at for at, word in enumerate(arguments) if word.startswith(("-", "(", "!"))), len(arguments))
@@ -282,19 +193,21 @@ HANDLERS: dict[str, Handler] = {
     name: handler
     for names, handler in dict[str, Handler](
         {
-            "cp ln": _copier(""),
-            "install": _copier("-m -o -g"),
-            "mv": _copier("", move=True),
-            "rsync scp": _rsync,
-            "mkdir": _mkdir,
-            "dd": _dd,
-            "split": _split,
-            "csplit": _csplit,
-            "sqlite3": _sqlite,
-            "patch": _patch,
-            "curl": _curl,
-            "wget": _wget,
-            "npm pnpm yarn": _packages,
+            "cp": writers.copier(""),
+            "ln": writers.link,
+            "python python3 py": writers.python_module,
+            "install": writers.copier("-m -o -g"),
+            "mv": writers.copier("", move=True),
+            "rsync scp": writers.rsync,
+            "mkdir": writers.mkdir,
+            "dd": writers.dd,
+            "split": writers.split,
+            "csplit": writers.csplit,
+            "sqlite3": writers.sqlite,
+            "patch": writers.patch,
+            "curl": writers.curl,
+            "wget": writers.wget,
+            "npm pnpm yarn": writers.packages,
             "find": _find,
             "xargs": _xargs,
             "bash sh zsh dash": _bash,
