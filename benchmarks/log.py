@@ -1,5 +1,6 @@
 """Rebuild, append, import and compaction: `python -m benchmarks.log [MEGABYTES]`."""
 
+import os
 import shutil
 import sys
 from itertools import islice
@@ -101,8 +102,9 @@ def appending():
             recorder.datastore.close()
             return took
 
+    os.sync()  # Or the first to sync pays for what earlier measurements wrote.
     lines, objects, peer_lines, peer_objects = medians(
-        5,
+        15,
         lambda: ours(lambda: log.lines),
         lambda: ours(lambda: (orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE) for event in events)),
         lambda: peer(lambda: log.lines),
@@ -136,6 +138,6 @@ def importing(root):
 
 if __name__ == "__main__":
     with scratch() as root:
-        rebuilding(root, int([*sys.argv, 1024][1]))
         appending()
+        rebuilding(root, int([*sys.argv, 1024][1]))
         importing(root)
