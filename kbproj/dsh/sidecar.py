@@ -53,9 +53,8 @@ class Sidecar:
         for line in source:
             try:
                 request = loads(line)
-                request["lines"] = [source.readline() for _ in range(request.get("count", 0))]
-                if request["lines"] and not request["lines"][-1].endswith(b"\n"):
-                    request["lines"] = [raw for raw in request["lines"] if raw.endswith(b"\n")]
+                lines = (source.readline() for _ in range(request.get("count", 0)))
+                request["lines"] = [raw for raw in lines if raw.endswith(b"\n")]  # DSH may die in mid-line.
                 answer = partial(self._answer, request, partial(getattr(self, f"on_{request['op']}"), request))
             except (ValueError, KeyError, AttributeError, TypeError) as error:
                 self.background.log("unreadable request", error=explain(error))
