@@ -124,9 +124,7 @@ def purge(app: App, session: str) -> Purged:
         for path in stream.folder.glob("*.jsonl*"):
             path.unlink()
     app.projector.release(stream, save=False)
-    for fault in app.store.faults.all():
-        if fault.subject.startswith(f"{stream.name} "):
-            app.store.faults.clear(fault.subject)
+    app.store.faults.clear_under(f"{stream.name} ")
     if workspace:
         outcome, _ = refresh(app, workspace)
         result.written, result.problems = outcome.written, outcome.problems

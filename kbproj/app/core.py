@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kbproj.base import clock, paths
-from kbproj.base.errors import KbError
+from kbproj.base.errors import KbError, explain
 from kbproj.base.files import Signature
 from kbproj.base.model import Model
 from kbproj.base.settings import Settings, read_settings
@@ -91,6 +91,15 @@ class App:
         if latest != self.logged:
             self.store.append(self.store.user, [SettingsChanged(time=clock.now(), **latest.model_dump())])
         return problems
+
+    def left_alone(self, path: Path, error: Exception, outcome: Outcome) -> None:
+        """Report a Markdown file that cannot be read or written."""
+        message = f"{path} was left as it is: {explain(error)}. Changes to it wait in the log"
+        outcome.problems.append(message)
+        self.store.faults.record(f"file {path}", message)
+
+    def file_is_sound(self, path: Path) -> None:
+        self.store.faults.clear(f"file {path}")
 
     def session(self, session: str) -> Stream:
         """The stream of a session that the user named."""

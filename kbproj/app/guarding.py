@@ -8,20 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from kbproj.app.core import App
+from kbproj.app.moment import Moment
 from kbproj.base import clock, files
 from kbproj.base.errors import explain
 from kbproj.base.masking import mask
 from kbproj.base.settings import Settings
 from kbproj.events import wire
 from kbproj.events.lines import decode, peek
-from kbproj.events.own import GuardDenied, GuardFailed, Origin
+from kbproj.events.own import GuardDenied, GuardFailed
 from kbproj.events.translate import DENIAL, Translator
 from kbproj.log.stream import Stream
 from kbproj.projections.contract import ContractState, Read, contract, standing
-from kbproj.projections.journal import journal
 from kbproj.vault.guard import aim
 from kbproj.vault.places import on_this_disk, real
 
@@ -148,10 +146,10 @@ class Guard:
         early: list[bytes] | None = None,
     ) -> tuple[str | None, GuardDenied | GuardFailed | None]:
         """The denial, or None; and the event that the caller should log. Any fault allows the call."""
-        view = self.app.projector.view(self.app.store.session(self.session), journal)
-        origin = Origin(session=self.session, turn=view.state.turns[-1].turn if view.state.turns else 0, call=call)
+        moment = Moment.of(self.app, self.session)
+        origin = moment.origin(call)
         try:
-            cwd = msgspec.json.decode(view.position.memo, type=Translator).cwd or os.getcwd()
+            cwd = moment.cwd or os.getcwd()
             left, target, paths = aim(self.app.settings, tool, arguments, (persistent and self._shell_cwd) or cwd)
             if target is None or (found := self.standing(early)).open:
                 self._shell_cwd = left if persistent else self._shell_cwd
@@ -160,10 +158,8 @@ class Guard:
         except Exception as error:
             message = explain(error)
             self.app.store.faults.record("guard", f"the guard let a {tool} call through unchecked: {message}")
-            return None, GuardFailed(origin=origin, at=view.position.seq, error=message, time=clock.now())
-        event = GuardDenied(
-            origin=origin, at=view.position.seq, tool=tool, target=target, reason=found.code, time=clock.now()
-        )
+            return None, GuardFailed(origin=origin, at=moment.seq, error=message, time=clock.now())
+        event = GuardDenied(origin=origin, at=moment.seq, tool=tool, target=target, reason=found.code, time=clock.now())
         return _denial(self.app.settings, target, found), event
 
 

@@ -35,10 +35,13 @@ class _Source:
     own: bool
 
     @property
+    def from_dsh(self) -> bool:
+        return not EVENTS_FILE.fullmatch(self.log.path.name)
+
+    @property
     def rank(self) -> tuple[bool, int, bool, int, int]:
         """Of two logs of one session: this home's, the higher format, DSH's before our copy, the later, the longer."""
-        from_dsh = not EVENTS_FILE.fullmatch(self.log.path.name)
-        return self.own, self.header.version, from_dsh, self.header.created_at, (self.signature or (0, 0))[1]
+        return self.own, self.header.version, self.from_dsh, self.header.created_at, (self.signature or (0, 0))[1]
 
 
 def import_logs(
@@ -74,7 +77,7 @@ def import_logs(
         result.notes += [
             f"{other.log.path}: passed over for {best.log.path}, which is also session {session}"
             for other in others
-            if other.rank[2]
+            if other.from_dsh
         ]
         if _import(app, best, until, result):
             clean += sources

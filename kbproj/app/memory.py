@@ -8,7 +8,7 @@ from typing import Any
 from kbproj.app.calls import MAX_TEXT, MemoryCall, ScopeName
 from kbproj.app.core import App, Outcome
 from kbproj.base import clock, files, paths
-from kbproj.base.errors import KbError, explain
+from kbproj.base.errors import KbError
 from kbproj.base.masking import mask, mask_entry, one_line
 from kbproj.documents import disk
 from kbproj.documents.baseline import Baseline
@@ -101,9 +101,7 @@ class Memory:
         try:
             yield
         except (KbError, OSError) as error:
-            message = f"{self.path} was left as it is: {explain(error)}. Changes to it wait in the log"
-            self.outcome.problems.append(message)
-            self.app.store.faults.record(f"file {self.path}", message)
+            self.app.left_alone(self.path, error, self.outcome)
 
     def _take(self) -> disk.Saved | None:
         """Log any hand edit. A missing or empty file forgets nothing."""
@@ -116,7 +114,7 @@ class Memory:
                     self.app.store.append(self.stream, [edit])
                     self.outcome.notes.append(f"{'adopted' if edit.adopted else 'recorded an edit of'} {self.path}")
             self.baseline.accept(self.path.name, saved.text)
-        self.app.store.faults.clear(f"file {self.path}")
+        self.app.file_is_sound(self.path)
         return saved
 
     def refresh(self, patience: float = LOCK_SECONDS) -> None:
@@ -176,8 +174,9 @@ class Memory:
 
     def entries(self, key: str | None = None) -> list[dict[str, Any]]:
         self.refresh()
+        wanted = key and self.id_of(key)
         with self.app.projector.holding(self.stream, memory) as state:
-            return [self.describe(id, entry) for id, entry in state.entries.items() if not key or id == self.id_of(key)]
+            return [self.describe(id, entry) for id, entry in state.entries.items() if not key or id == wanted]
 
     def forgotten(self) -> list[dict[str, Any]]:
         """The last state of each entry that is gone, latest first."""
@@ -210,19 +209,20 @@ class Memory:
     def history(self, key: str | None = None) -> list[dict[str, Any]]:
         """Who set each value and when, oldest first."""
         self.refresh()
+        wanted = (key, self.id_of(key))
         return [
             {"seq": seq, "action": action, "applied": applied} | self.describe(id, entry)
             for seq, id, action, entry, applied in self._changes()
-            if key is None or id in (key, self.id_of(key))
+            if key is None or id in wanted
         ]
 
     def restore(self, key: str, seq: int | None = None) -> Entry:
         """Bring back the value that `seq` set, or else the latest one that is not the present one."""
         with self.editing():
-            entries = self.state.entries
+            entries, wanted = self.state.entries, (key, self.id_of(key))
             for at, id, _, entry, applied in reversed(list(self._changes())):
                 differs = applied and (id not in entries or entries[id].text != entry.text)
-                if id in (key, self.id_of(key)) and (differs if seq is None else at == seq):
+                if id in wanted and (differs if seq is None else at == seq):
                     self.set(entry.key, entry.text, None, clock.now())
                     return entry
         raise KbError(f"{self.scope} memory has no earlier value of {key!r}; see `kbproj memory history`")

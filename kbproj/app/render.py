@@ -22,7 +22,7 @@ def render(app: App, workspace: str) -> Outcome:
             deleted = [(id, task) for id, task in folder.book.state.tasks.items() if task.presence == "deleted"]
             now = clock.now()
             folder.book.log(*(TaskNamed(task=id, name=t.name, file=t.file, auto=t.auto, time=now) for id, t in deleted))
-        folder.render(asked=True)
+        folder.render(asked=folder.book.state.tasks)
     Memory(app, workspace, outcome).render()
     Memory(app, None, outcome).render()
     return outcome

@@ -8,7 +8,7 @@ from pathlib import Path
 from kbproj.app.core import Outcome
 from kbproj.app.task_book import TaskBook
 from kbproj.base import clock, files, paths
-from kbproj.base.errors import KbError, explain
+from kbproj.base.errors import KbError
 from kbproj.documents import disk
 from kbproj.documents.baseline import Baseline
 from kbproj.documents.index import INDEX_FILE
@@ -50,9 +50,7 @@ class TaskEdits:
             yield
         except (KbError, OSError) as error:
             self.blocked.add(name)
-            message = f"{self.folder / name} was left as it is: {explain(error)}. Changes to it wait in the log"
-            self.outcome.problems.append(message)
-            self.app.store.faults.record(f"file {self.folder / name}", message)
+            self.app.left_alone(self.folder / name, error, self.outcome)
 
     def survey(self) -> None:
         """Account for files that appeared, moved or went. No file of a known task is opened."""
@@ -85,7 +83,7 @@ class TaskEdits:
             if tasks[id].file not in self.names:
                 self.baseline(id).accept("", last.text)  # Nameless, so that it is not found missing a second time.
                 self.book.log(TaskDeleted(task=id, time=clock.now()))
-                self.app.store.faults.clear(f"file {self.folder / last.file}")
+                self.app.file_is_sound(self.folder / last.file)
         self.take(id for id, task in tasks.items() if task.presence == "deleted" and task.file in self.names)
 
     def take(self, ids: Iterable[str] | None = None) -> None:
@@ -115,7 +113,7 @@ class TaskEdits:
                 self._place(name, saved, file, homeless)
                 return
             self.app.foreign[path] = seen if files.settled(seen) else None
-            self.app.store.faults.clear(f"file {path}")
+            self.app.file_is_sound(path)
         self.foreign.append(name)
 
     def _place(self, name: str, saved: disk.Saved, file: TaskFile, homeless: dict[str, str]) -> None:
@@ -164,4 +162,4 @@ class TaskEdits:
         self.book.stream.sync()
         baseline.accept(name, saved.text)
         self.saved[name] = saved
-        self.app.store.faults.clear(f"file {self.folder / name}")
+        self.app.file_is_sound(self.folder / name)

@@ -1,7 +1,7 @@
 """Keeps a workspace's task documents and `index.md` up to date with the log."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,19 +33,19 @@ class TaskFolder(TaskEdits):
         tasks = self.book.state.tasks
         return {id: t for id, t in tasks.items() if t.presence == "present" and self.file_of(id, t) in self.names}
 
-    def render(self, ids: Iterable[str] | None = None, *, asked: bool = False) -> None:
-        """Write some documents, or all, and the index. Inside the vault one is created only when `asked` for."""
+    def render(self, ids: Iterable[str] | None = None, *, asked: Collection[str] = ()) -> None:
+        """Write some documents, or all, and the index. Inside the vault only those `asked` for are created."""
         ids = list(self.book.state.tasks if ids is None else ids)
         self.take(ids)
         self.book.stream.sync()
-        may_create = Path(self.book.workspace).is_dir() and (asked or not self.in_vault)
+        exists, unasked = Path(self.book.workspace).is_dir(), not self.in_vault
         tasks = self.book.state.tasks
         for id in sorted(ids, key=lambda id: (tasks[id].presence == "present", id)):  # Names are freed first.
             if (name := self.file_of(id, tasks[id])) not in self.blocked:
                 with self.touching(name):
-                    self._render(id, tasks[id], name, may_create)
+                    self._render(id, tasks[id], name, exists and (unasked or id in asked))
         with self.touching(INDEX_FILE):
-            self._render_index(may_create)
+            self._render_index(exists and (unasked or bool(asked)))
 
     def _render(self, id: str, task: Task, name: str, may_create: bool) -> None:
         baseline, saved = self.baseline(id), self.saved.get(name)
@@ -70,7 +70,7 @@ class TaskFolder(TaskEdits):
             self.outcome.written.append(str(path))
         self.saved.pop(task.file, None)
         self.names.add(task.file)
-        self.app.store.faults.clear(f"file {path}")
+        self.app.file_is_sound(path)
 
     def _create_folder(self) -> None:
         if not self.folder.is_dir():
@@ -83,14 +83,14 @@ class TaskFolder(TaskEdits):
     def _render_index(self, may_create: bool) -> None:
         path, listed = self.folder / INDEX_FILE, self.listed()
         saved = disk.read(path)
-        if saved and saved.text.strip() and not is_index(saved.text):
-            self.foreign.append(INDEX_FILE)
-        elif saved or (listed and may_create):
-            text = write_index(listed.values(), self.app.zone, saved.text if saved and saved.text.strip() else None)
+        existing = saved.text if saved and saved.text.strip() else None
+        foreign = existing is not None and not is_index(existing)
+        if not foreign and (saved or (listed and may_create)):
+            text = write_index(listed.values(), self.app.zone, existing)
             if not disk.says_the_same(saved, text):
                 disk.write(path, text, saved)
                 self.outcome.written.append(str(path))
-        self.app.store.faults.clear(f"file {path}")
+        self.app.file_is_sound(path)
 
     def behind(self) -> Iterator[str]:
         """Compare only: a message for each rendered document that is not what the log gives now."""

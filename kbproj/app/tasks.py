@@ -11,7 +11,6 @@ from kbproj.app.task_folder import TaskFolder, task_folder
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.masking import excerpt, mask, mask_all
-from kbproj.documents.index import INDEX_FILE
 from kbproj.events import own
 from kbproj.events.own import Origin, TaskShown
 from kbproj.fold.engine import events_of
@@ -41,9 +40,12 @@ class Written:
 
 
 def _look_up(folder: TaskFolder, name: str | None) -> str | None:
-    if name and not folder.book.find(name):
-        folder.take()  # Someone may have retitled a document.
-    return folder.book.find(name) if name else None
+    if not name:
+        return None
+    if id := folder.book.find(name):
+        return id
+    folder.take()  # Someone may have retitled a document.
+    return folder.book.find(name)
 
 
 def write_task(app: App, workspace: str, call: TaskCall, origin: Origin, time: int) -> Written:
@@ -55,8 +57,7 @@ def write_task(app: App, workspace: str, call: TaskCall, origin: Origin, time: i
         id = id or book.find(call.task or "") or book.current(origin.session) or ""
         folder.maintain()
         folder.survey()  # The write may have renamed a document.
-        folder.render(concerned - {id})
-        folder.render([id], asked=True)
+        folder.render(concerned | {id}, asked=[id])
         task, before = book.state.tasks[id], typed.get(id, {})
         dropped = {part: [i for i in before.get(part, []) if i not in items] for part, items in call.sections.items()}
         kept = {part: [item for item in items if item in task.sections[part]] for part, items in dropped.items()}
@@ -110,8 +111,8 @@ def list_tasks(app: App, workspace: str) -> dict[str, Any]:
             for id, task in sorted(folder.book.state.tasks.items(), key=lambda pair: -pair[1].updated)
             if task.presence == "present"
         ]
-        foreign = [name for name in folder.foreign if name != INDEX_FILE]
-        return {"folder": str(folder.folder), "tasks": rows, "foreign": foreign, "problems": folder.outcome.problems}
+        problems = folder.outcome.problems
+        return {"folder": str(folder.folder), "tasks": rows, "foreign": folder.foreign, "problems": problems}
 
 
 def rename_task(app: App, workspace: str, name: str, new_name: str) -> Outcome:

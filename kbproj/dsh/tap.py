@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-import msgspec
 import orjson
 
 from kbproj.app.core import App
@@ -14,16 +13,15 @@ from kbproj.app.derive import derive
 from kbproj.app.guarding import Guard
 from kbproj.app.importing import import_logs, own_folders
 from kbproj.app.injection import Injector
+from kbproj.app.moment import Moment
 from kbproj.app.tasks import finish_turn
 from kbproj.base import files
 from kbproj.base.errors import KbError, explain
 from kbproj.events.lines import BadLine, Line, check
 from kbproj.events.own import Origin
-from kbproj.events.translate import Translator
 from kbproj.log.compaction import OPEN_LOCK, if_closed
 from kbproj.log.sessions import Purged, SessionWriter
 from kbproj.projections import reducers_of
-from kbproj.projections.journal import journal
 
 _OVERLAP = 256
 """Events that are compared again on resume. A crash can take from DSH's log only those since its last flush."""
@@ -107,17 +105,14 @@ class Tap:
 
     def origin(self, call: str) -> tuple[Origin, int | None]:
         """A running call, and when it started. `import` will give the same for it."""
-        view = self.app.projector.view(self.writer.stream, journal)
-        pending = msgspec.json.decode(view.position.memo, type=Translator).calls.get(call)
-        turn = view.state.turns[-1].turn if view.state.turns else 0
-        return Origin(session=self.id, turn=turn, call=call), pending.time if pending else None
+        moment = Moment.of(self.app, self.id)
+        return moment.origin(call), moment.calls[call].time if call in moment.calls else None
 
     def finished_writes(self) -> list[str]:
         """The paths of the calls that the guard let through and that have since ended."""
         if not self.guard.writing:
             return []
-        memo = self.app.projector.view(self.writer.stream, journal).position.memo
-        running = msgspec.json.decode(memo, type=Translator).calls
+        running = Moment.of(self.app, self.id).calls
         return [
             path for call in list(self.guard.writing) if call not in running for path in self.guard.writing.pop(call)
         ]
