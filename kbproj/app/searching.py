@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -14,9 +15,11 @@ from kbproj.base.errors import KbError, UsageError, explain
 from kbproj.base.masking import mask
 from kbproj.search.files import MAX_FILES
 from kbproj.search.index import CONVERSATION, EVIDENCE, RootIndex, Staleness, Stored, candidates, no_panic
-from kbproj.search.ranking import Match, Ranker, Verdict, verdict
+from kbproj.search.ranking import Candidate, Match, rank
 from kbproj.search.synonyms import read_synonyms
 from kbproj.search.terms import Query, analyse, packed
+from kbproj.search.verdict import Verdict
+from kbproj.search.weights import Weights
 
 MAX_PASSAGES = 50
 _CANDIDATES = 40
@@ -174,24 +177,27 @@ class Library:
             def frequency(term: str) -> int:
                 return sum(searcher.doc_freq(field, term) for _, searcher in searchers)
 
-            ranker = Ranker(query, frequency, sum(index.passages for index, _ in searchers))
+            weights = Weights(query, frequency, sum(index.passages for index, _ in searchers))
+            if field == EVIDENCE:
+                weights.respell()
             found: dict[tuple[str, int, str], tuple[RootIndex, Stored]] = {}
             for index, searcher in searchers:  # One root may lie inside the other.
-                for stored in candidates(searcher, field, ranker.wanted, max(_CANDIDATES, 2 * limit)):
+                for stored in candidates(searcher, field, weights.wanted(), max(_CANDIDATES, 2 * limit)):
                     found.setdefault((paths.join(index.root, stored.path), stored.line, stored.text), (index, stored))
             pool = list(found.values())
             path = "/" + query.text.strip().replace("\\", "/").lower().lstrip("./")
             named = [at for at, (_, stored) in enumerate(pool) if f"/{stored.path.lower()}".endswith(path)][:1]
-            return [(m, *pool[m.index]) for m in ranker.rank([(s.text, s.terms) for _, s in pool], limit, named)]
+            matches = rank(weights, [Candidate(stored.text, stored.terms) for _, stored in pool], limit, named)
+            return [(match, *pool[match.at]) for match in matches]
 
         evidence = best(EVIDENCE, limit)
-        top = evidence[0][0] if evidence else None
-        talk = [found for found in best(CONVERSATION, 2) if verdict(found[0]) == "found"]
-        evidence = evidence if verdict(top) != "none" else []
+        words = [concept.word for concept in query.concepts]
+        verdict, missing = (evidence[0][0].verdict, evidence[0][0].missing) if evidence else ("none", words)
+        talk = [found for found in best(CONVERSATION, 2) if found[0].verdict == "found"]
+        evidence = evidence if verdict != "none" else []
         talk = talk[: max(limit // 3, limit - len(evidence))]
         hits = [self._hit(*found) for found in evidence[: limit - len(talk)] + talk]
-        words = [concept.word for concept in query.concepts]
-        return Answer(verdict(top), hits, words, list(top.missing) if top else words)
+        return Answer(verdict, hits, words, missing)
 
     def _hit(self, match: Match, index: RootIndex, stored: Stored) -> Hit:
         text, (start, end) = stored.text, match.sentence
@@ -208,19 +214,17 @@ class Library:
         )
 
 
-def _rank_entries(query: Query, entries: list[dict[str, Any]], limit: int) -> list[tuple[Match, dict[str, Any]]]:
-    texts = [f"{entry['key'] or ''} {entry['text']}" for entry in entries]
-    pool = [(text, packed(text)) for text in texts]
-    ranker = Ranker(query, lambda term: sum(f" {term} " in held for _, held in pool), len(pool))
-    return [(match, entries[match.index]) for match in ranker.rank(pool, limit)]
-
-
 def search_memory(app: App, scopes: list[Memory], text: str) -> dict[str, Any]:
     query, notes = _query(app, text)
-    ranked = _rank_entries(query, [entry for scope in scopes for entry in scope.entries()], 10)
+    entries = [entry for scope in scopes for entry in scope.entries()]
+    pool = [Candidate(whole, packed(whole)) for whole in (f"{e['key'] or ''} {e['text']}" for e in entries)]
+    frequencies = Counter(term for candidate in pool for term in set(candidate.terms.split()))
+    weights = Weights(query, frequencies.__getitem__, len(pool))
+    weights.respell()
+    matches = rank(weights, pool, 10)
     return {
-        "verdict": verdict(ranked[0][0] if ranked else None),
-        "entries": [entry for match, entry in ranked if verdict(match) != "none"],
+        "verdict": matches[0].verdict if matches else "none",
+        "entries": [entries[match.at] for match in matches if match.verdict != "none"],
         "notes": notes,
     }
 

@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -228,9 +228,12 @@ class RootIndex:
         return self._index.searcher() if self._index else None
 
 
-def candidates(searcher: tantivy.Searcher, field: str, wanted: Iterable[str], limit: int) -> Iterator[Stored]:
+def candidates(searcher: tantivy.Searcher, field: str, wanted: dict[str, float], limit: int) -> Iterator[Stored]:
     """The best passages by BM25. A query is built of terms, so no text is ever read as query syntax."""
-    term_queries = (tantivy.Query.term_query(_SCHEMA, field, term, "freq") for term in wanted)
+    term_queries = (
+        tantivy.Query.boost_query(tantivy.Query.term_query(_SCHEMA, field, term, "freq"), weight)
+        for term, weight in wanted.items()
+    )
     query = tantivy.Query.boolean_query([(tantivy.Occur.Should, term) for term in term_queries])
     for _, address in searcher.search(query, limit, count=False).hits:
         yield _stored(searcher.doc(address)["stored"][0])

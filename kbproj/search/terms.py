@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import tantivy
 
+from kbproj.search.words import STOP, VAGUE
+
 MAX_QUERY = 1000
 """Characters of a query that are searched for."""
 _MAX_CONCEPTS = 64
@@ -23,28 +25,18 @@ _RUNS = re.compile(rf"([{_CJK}]+)|([^\W{_CJK}]+)")
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LANGUAGE = re.compile(r"(?<![A-Za-z0-9_])([CcFf])(\+\+|#)")
 _STEMMER = (
-    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
     .filter(tantivy.Filter.lowercase())
     .filter(tantivy.Filter.ascii_fold())
     .filter(tantivy.Filter.stemmer("english"))
     .build()
 )
 
-# Words that say how a question is put, not what it is about.
-_ENGLISH_STOP = """
-a about after all also am an and another any are as at be been before being between both but by can could did do does
-during each for from had has have he her him his how i if in into is it its many may me might more most much my no not
-of on one or other our over s she should so some such t than that the their them then there these they this those to
-under up us was we were what when where which while who whom whose why will with would you your please
-"""
-_CHINESE_STOP = """
-的 地 得 了 着 过 是 在 有 和 与 及 或 而 就 都 也 还 又 被 把 对 从 到 为 以 于 由 向 给 让 将 会 能 要 可 所 之 其
-吗 呢 吧 啊 么 这 那 哪 谁 啥 几 何 个 些 中 上 下 里 时 后 前 我 你 他 她 它 该 此 等 请 叫 做 来 去 说 用 多 种 指
-我们 你们 他们 她们 它们 这个 那个 这些 那些 这种 一个 一种 一些 一下 什么 怎么 怎样 怎么样 如何 为什么 为何 多少 多久
-多大 多长 哪个 哪些 哪里 哪儿 哪一 哪种 哪年 哪位 哪家 哪几 哪一年 何时 何处 何地 几个 几年 时候 是否 可以 能否 请问
-以及 关于 对于 因为 所以 如果 但是 还是 或者 除了 通过 根据 分别 称为 叫做 进行 有关 什么样 是不是 有没有 怎么办
-"""
-_STOP = frozenset((_ENGLISH_STOP + _CHINESE_STOP).split())
+_NAME, _VAGUE_WORD = 1.4, 0.55
+
+stems = _STEMMER.analyze
+"""Of plain words with spaces between them."""
+_VAGUE = frozenset([*stems(VAGUE), *VAGUE.split()])
 
 
 @lru_cache(2**15)
@@ -54,7 +46,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
         return ()
     parts = _PARTS.findall(word) if word.isascii() else word.split("_")
     forms = [word.replace("_", ""), *(parts if len(parts) > 1 else ())]
-    return tuple(stem for form in forms if form for stem in _STEMMER.analyze(form))
+    return tuple(stem for form in forms if form for stem in stems(form))
 
 
 def _normal(text: str) -> str:
@@ -91,6 +83,8 @@ class Concept(NamedTuple):
     word: str
     forms: tuple[tuple[str, ...], ...]
     """Ways to say it, each as its terms. The first is the query's own; synonyms follow."""
+    emphasis: float = 1.0
+    """Above 1 for a name or a number, below for a vague word."""
 
 
 class Query(NamedTuple):
@@ -134,10 +128,12 @@ def analyse(text: str, synonyms: Iterable[list[str]] = ()) -> Query:
             words += rjieba.cut(run, False)
         else:
             words.append(word)
-    telling = [word for word in words if word.lower() not in _STOP or (word.isupper() and len(word) > 1)]
+    telling = [word for word in words if word.lower() not in STOP or (word.isupper() and len(word) > 1)]
     for word in telling or (() if concepts else words):
         if form := _form(word):
-            concepts.setdefault(" ".join(form), Concept(word, (form,)))
+            name = word[0].isdigit() or (word[0].isupper() and not query.startswith(word))
+            emphasis = _NAME if name else _VAGUE_WORD if _VAGUE.issuperset(form) else 1.0
+            concepts.setdefault(" ".join(form), Concept(word, (form,), emphasis))
     kept = list(concepts.values())[:_MAX_CONCEPTS]
     own = {term for concept in kept for form in concept.forms for term in form}
     characters = {

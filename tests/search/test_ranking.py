@@ -1,0 +1,44 @@
+import pytest
+
+from kbproj.app.searching import Library
+from tests.support.world import put
+
+
+def search(world, query, *texts):
+    for number, text in enumerate(texts):
+        put(world.workspace / f"{number}.md", text)
+    return Library(world.app, str(world.workspace)).search(query)
+
+
+@pytest.mark.parametrize(
+    ("query", "better", "worse"),
+    [
+        ("who wrote the installer", "The installer was written in May.", "The installer was removed in May."),
+        ("Europe cluster", "The European cluster is slow.", "The Asian cluster is slow."),
+        ("kubernets upgrade", "The Kubernetes upgrade failed.", "The database upgrade failed."),
+        ("3 replicas", "It runs three replicas.", "It runs spare replicas."),
+        ("windows", "It fails on windows.", "It fails on window."),
+        ("what kind of cache", "The cache is small.", "The kind is small."),
+        ("timeout of Redis", "Redis waits long.", "timeout waits long."),
+    ],
+)
+@pytest.mark.parametrize("better_first", [True, False])
+def test_the_better_passage_comes_first(world, query, better, worse, better_first):
+    texts = (better, worse) if better_first else (worse, better)
+    assert search(world, query, *texts).hits[0].text == better
+
+
+@pytest.mark.parametrize(("query", "text"), [("staging", "They are staying."), ("postgersql", "We use postgresql.")])
+def test_a_near_form_is_shown_but_is_never_found(world, query, text):
+    answer = search(world, query, text)
+    assert (answer.verdict, answer.missing, [hit.text for hit in answer.hits]) == ("weak", [query], [text])
+
+
+def test_a_word_that_the_files_have_is_not_respelled(world):
+    answer = search(world, "staging", "They are staying.", "It runs in staging.")
+    assert (answer.verdict, [hit.path for hit in answer.hits]) == ("found", ["1.md"])
+
+
+@pytest.mark.parametrize("query", ["port", "40401"])
+def test_short_words_and_numbers_are_not_respelled(world, query):
+    assert search(world, query, "post 40402").hits == []
