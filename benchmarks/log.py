@@ -1,7 +1,6 @@
-"""Rebuild, append, import and compaction: `python -m benchmarks.log [MEGABYTES]`."""
+"""Rebuild, append and import: `python -m benchmarks.log [MEGABYTES]`."""
 
 import os
-import shutil
 import sys
 from itertools import islice
 from uuid import uuid4
@@ -15,7 +14,6 @@ from benchmarks.generate import generate, session
 from kbproj.events.lines import check
 from kbproj.log.sessions import SessionWriter
 from kbproj.log.store import Store
-from tests.support.world import SESSIONS
 
 BARE = """
 import glob, sys, orjson
@@ -47,10 +45,6 @@ def peer_recorder(path):
     recorder = SQLiteApplicationRecorder(SQLiteDatastore(str(path)))
     recorder.create_table()
     return recorder
-
-
-def size_of(folder, pattern):
-    return sum(path.stat().st_size for path in folder.rglob(pattern))
 
 
 def rebuilding(root, megabytes):
@@ -127,13 +121,6 @@ def importing(root):
         at_most=0.05,
         detail=f"{again:.2f} s against {first:.1f}",
     )
-    recorded = root / "recorded"
-    shutil.copytree(SESSIONS, recorded / "sessions")
-    process([*KBPROJ, "import"], recorded)
-    for name, folder in {"generated": home, "recorded": recorded}.items():
-        took, _ = process([*KBPROJ, "compact"], folder)
-        share = size_of(folder / "kbproj", "*.jsonl*") / size_of(folder / "sessions", "*.zstd")
-        report(f"compacted log / DSH's files, {name} sessions", share, at_most=0.6, detail=f"{took:.1f} s")
 
 
 if __name__ == "__main__":

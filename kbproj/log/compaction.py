@@ -13,7 +13,7 @@ OPEN_LOCK = "open"
 """A sidecar holds this lock for as long as it has the session open."""
 
 _OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 16,
+    zstd.CompressionParameter.compression_level: 19,
     zstd.CompressionParameter.window_log: 25,
     zstd.CompressionParameter.enable_long_distance_matching: 1,
     zstd.CompressionParameter.checksum_flag: 1,
