@@ -126,7 +126,7 @@ def purge(app: App, session: str) -> Purged:
     app.projector.release(stream, save=False)
     app.store.faults.clear_under(f"{stream.name} ")
     if workspace:
-        outcome, _ = refresh(app, workspace)
+        outcome = refresh(app, workspace)
         result.written, result.problems = outcome.written, outcome.problems
         app.projector.release(book.stream, save=False)
         app.projector.checkpoints.erase(book.stream)

@@ -35,6 +35,18 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Compared(Outcome):
+    behind: list[str] = field(default_factory=list)
+
+    def differs(self, path: Path, *, edited: bool) -> None:
+        """Note a file that is not what the log gives."""
+        if edited:
+            self.notes.append(f"{path} has a hand edit that the next render will record")
+        else:
+            self.behind.append(f"{path} is behind the log; run `kbproj render`")
+
+
 class LoggedSettings(Model):
     profile: str = ""
     config: dict[str, Any] = {}
@@ -59,6 +71,8 @@ class App:
         """How Markdown files were when this process last made sure that the log accounts for them."""
         self.foreign: dict[Path, Signature | None] = {}
         """The same for files that proved to be no task documents."""
+        self.forgotten: dict[Path, tuple[int, list[dict[str, Any]]]] = {}
+        """For each memory, a revision and what was forgotten then. The tab asks often, and it takes all history."""
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kbproj.app.calls import MAX_TEXT, MemoryCall, ScopeName
-from kbproj.app.core import App, Outcome
+from kbproj.app.core import App, Compared, Outcome
 from kbproj.base import clock, files, paths
 from kbproj.base.errors import KbError
 from kbproj.base.masking import mask, mask_entry, one_line
@@ -123,7 +123,7 @@ class Memory:
         if seen is None or self.app.absorbed.get(self.path) == seen:
             return
         with suppress(Busy), self.stream.locked(patience), self._touching():
-            self.app.absorbed[self.path] = seen if files.settled(seen) else None
+            self.app.absorbed[self.path] = files.settled(seen)
             try:
                 self._take()
             except OSError:  # It may pass, unlike a fault in the file's content.
@@ -149,15 +149,10 @@ class Memory:
         with self.editing():
             pass
 
-    def behind(self) -> Iterator[str]:
-        """Compare only."""
+    def compare(self, result: Compared) -> None:
         with self._touching():
-            saved, versions = disk.read(self.path), self.baseline.candidates()
-            if versions and not disk.says_the_same(saved, self.document()):
-                if saved and saved.text.strip() and all(saved.text != version.text for version in versions):
-                    self.outcome.notes.append(f"{self.path} has a hand edit that the next render will record")
-                else:
-                    yield f"{self.path} is behind the log; run `kbproj render`"
+            if self.baseline.candidates() and not disk.says_the_same(saved := disk.read(self.path), self.document()):
+                result.differs(self.path, edited=self.baseline.is_edited(saved))
 
     def describe(self, id: str, entry: Entry) -> dict[str, Any]:
         origin = entry.origin
@@ -183,8 +178,12 @@ class Memory:
         state = self.state
         if len(state.changed) == len(state.entries):
             return []
-        gone = {change["id"]: change for change in self.history() if change["action"] == "forgotten"}
-        return sorted((change for id, change in gone.items() if id not in state.entries), key=lambda c: -c["seq"])
+        if (known := self.app.forgotten.get(self.path)) is None or known[0] != state.revision:
+            revision = state.revision
+            gone = {change["id"]: change for change in self.history() if change["action"] == "forgotten"}
+            changes = [change for id, change in gone.items() if id not in state.entries]
+            known = self.app.forgotten[self.path] = revision, sorted(changes, key=lambda change: -change["seq"])
+        return known[1]
 
     def _changes(self) -> Iterator[tuple[int, str, str, Entry, bool]]:
         """Seq, id, action and entry of each change, and whether it took effect."""

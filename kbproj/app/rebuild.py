@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from kbproj.app.core import App, Outcome, Progress, no_progress
+from kbproj.app.core import App, Compared, Progress, no_progress
 from kbproj.base.errors import KbError, explain
 from kbproj.fold.checkpoints import Checkpoint
 from kbproj.fold.projector import record_problems
@@ -22,12 +22,11 @@ _WORTH_A_PROCESS = 32 * 2**20
 
 
 @dataclass
-class Rebuilt(Outcome):
+class Rebuilt(Compared):
     streams: int = 0
     bytes: int = 0
     refolded: dict[str, Counter[str]] = field(default_factory=dict)
     """For each projection, how many streams were refolded for each reason."""
-    behind: list[str] = field(default_factory=list)
 
 
 def rebuild(
@@ -66,12 +65,12 @@ def rebuild(
     app.projector.checkpoints.save(pending)
 
     scopes = [None, *app.store.workspaces()] if everything else []
-    for count, (outcome, behind) in enumerate(_each(app, partial(_refresh, check=check), scopes, jobs), 1):
+    for count, outcome in enumerate(_each(app, partial(_refresh, check=check), scopes, jobs), 1):
         progress("rendering", count, len(scopes))
         result.written += outcome.written
         result.notes += outcome.notes
         result.problems += outcome.problems
-        result.behind += behind
+        result.behind += outcome.behind
     return result
 
 
@@ -84,13 +83,13 @@ def _refold(app: App, name: str, names: list[str]) -> Refold:
         return Refold(name, 0, [], {}, [], [explain(error)])
 
 
-def _refresh(app: App, workspace: str | None, check: bool) -> tuple[Outcome, list[str]]:
+def _refresh(app: App, workspace: str | None, check: bool) -> Compared:
     from kbproj.app.render import refresh  # The workers that only refold need none of what it imports.
 
     try:
         return refresh(app, workspace, check=check)
     except (KbError, OSError) as error:
-        return Outcome(problems=[explain(error)]), []
+        return Compared(problems=[explain(error)])
 
 
 def _each(app: App, work: Callable[[App, A], R], items: Sequence[A], jobs: int) -> Iterator[R]:

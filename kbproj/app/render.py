@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from kbproj.app.core import App, Outcome
+from kbproj.app.core import App, Compared, Outcome
 from kbproj.app.memory import Memory
 from kbproj.app.task_book import TaskBook
 from kbproj.app.task_folder import TaskFolder, task_folder
@@ -28,24 +28,23 @@ def render(app: App, workspace: str) -> Outcome:
     return outcome
 
 
-def refresh(app: App, workspace: str | None, *, check: bool = False) -> tuple[Outcome, list[str]]:
+def refresh(app: App, workspace: str | None, *, check: bool = False) -> Compared:
     """Bring the files that kbproj maintains for a workspace (None: the user) up to date.
 
     With `check`, only say which of them are behind the log.
     """
-    outcome = Outcome()
-    behind: list[str] = []
-    memory = Memory(app, workspace, outcome)
+    result = Compared()
+    memory = Memory(app, workspace, result)
     book = TaskBook(app, workspace) if workspace and os.path.isabs(workspace) else None
     maintained = book is not None and book.state.maintained
     if book and maintained and Path(book.workspace).is_dir():
         if check:
-            behind += TaskFolder(book, outcome).behind()
+            TaskFolder(book, result).compare(result)
         else:
-            with task_folder(app, book.workspace, outcome) as folder:
+            with task_folder(app, book.workspace, result) as folder:
                 folder.render()
     if check:
-        behind += memory.behind()
+        memory.compare(result)
     elif maintained or memory.baseline.last():
         memory.render()
-    return outcome, behind
+    return result

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import orjson
 
-from kbproj.app.core import App, Outcome, Progress, no_progress
+from kbproj.app.core import App, Outcome, Progress, logged_settings, no_progress
 from kbproj.app.importing import Imported, import_logs
 from kbproj.app.memory import Memory
 from kbproj.app.task_book import TaskBook
 from kbproj.app.task_folder import GITIGNORE
-from kbproj.base import files, paths
+from kbproj.base import clock, files, paths
 from kbproj.base.errors import KbError, explain
+from kbproj.base.settings import read_settings
 from kbproj.documents.index import INDEX_FILE, write_index
+from kbproj.events.own import SettingsChanged
+from kbproj.fold.engine import events_of
 from kbproj.log.store import Store
 
 _MANIFEST = ".kbproj-replay.json"
@@ -31,18 +34,14 @@ def replayed(
         if roots and until is None:
             _copy_own_streams(Store(roots[0]), app.store)
         if not app.logged.profile:
-            with (
-                suppress(KbError),
-                tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as aside,
-                App(Path(aside)) as mine,
-            ):
-                _copy_own_streams(Store(home / "kbproj"), mine.store, workspaces=False)
-                app.settings, app.zone = mine.settings, mine.zone
+            with suppress(KbError):  # Folded here, because the home's own projector would write a checkpoint.
+                mine = logged_settings.fold(*events_of(Store(home / "kbproj").user, [SettingsChanged]))
+                app.settings, app.zone = read_settings(mine.config)[0], clock.zone_named(mine.zone)
         yield app, import_logs(app, given, trust_all=True, until=until, progress=progress)
 
 
-def _copy_own_streams(source: Store, target: Store, *, workspaces: bool = True) -> None:
-    pairs = [(source.workspace(path), target.workspace(path)) for path in (source.workspaces() if workspaces else ())]
+def _copy_own_streams(source: Store, target: Store) -> None:
+    pairs = [(source.workspace(path), target.workspace(path)) for path in source.workspaces()]
     for original, copy in [(source.user, target.user), *pairs]:
         if segment := original.current():
             with copy.locked():

@@ -100,7 +100,7 @@ class TaskEdits:
             with self.touching(name):
                 if (tasks[id].presence != "absorbed" or self.baseline(id).last()) and (saved := disk.read(path)):
                     self._take(id, name, saved)
-                    self.app.absorbed[path] = seen if files.settled(seen) and name in self.saved else None
+                    self.app.absorbed[path] = files.settled(seen) if name in self.saved else None
 
     def _meet(self, name: str, homeless: dict[str, str]) -> None:
         """A file that no task has: a task's under a new name, a copy, a new document, or a foreign one."""
@@ -112,7 +112,7 @@ class TaskEdits:
             if file := read_task(saved.text):
                 self._place(name, saved, file, homeless)
                 return
-            self.app.foreign[path] = seen if files.settled(seen) else None
+            self.app.foreign[path] = files.settled(seen)
             self.app.file_is_sound(path)
         self.foreign.append(name)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kbproj.app.core import App, Outcome
+from kbproj.app.core import App, Compared, Outcome
 from kbproj.app.task_book import TaskBook
 from kbproj.app.task_edits import TaskEdits
 from kbproj.base import clock, files, paths
@@ -92,19 +92,14 @@ class TaskFolder(TaskEdits):
                 self.outcome.written.append(str(path))
         self.app.file_is_sound(path)
 
-    def behind(self) -> Iterator[str]:
-        """Compare only: a message for each rendered document that is not what the log gives now."""
+    def compare(self, result: Compared) -> None:
+        """Every document that was rendered and is still there."""
         for id, task in self.book.state.tasks.items():
-            if task.presence != "present" or (last := self.baseline(id).last()) is None or not last.file:
-                continue
-            path = self.folder / last.file
-            with self.touching(last.file):
-                if (saved := disk.read(path)) is None or disk.says_the_same(saved, self.book.document(id)):
-                    continue
-                if any(saved.text == version.text for version in self.baseline(id).candidates()):
-                    yield f"{path} is behind the log; run `kbproj render`"
-                else:
-                    self.outcome.notes.append(f"{path} has a hand edit that the next render will record")
+            if task.presence == "present" and (last := self.baseline(id).last()) and last.file:
+                with self.touching(last.file):
+                    saved = disk.read(path := self.folder / last.file)
+                    if saved and not disk.says_the_same(saved, self.book.document(id)):
+                        result.differs(path, edited=self.baseline(id).is_edited(saved))
 
 
 @contextmanager

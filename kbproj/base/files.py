@@ -31,9 +31,9 @@ def signature(path: str | Path) -> Signature | None:
     return found.st_mtime_ns, found.st_size
 
 
-def settled(seen: Signature | None) -> bool:
-    """Whether a later change must alter the signature. Two saves within one clock tick can share one."""
-    return seen is None or abs(time.time_ns() - seen[0]) > _COARSEST_MTIME_NS
+def settled(seen: Signature | None) -> Signature | None:
+    """The signature, if a later change must alter it. Two saves within one clock tick can share one."""
+    return seen if seen and abs(time.time_ns() - seen[0]) > _COARSEST_MTIME_NS else None
 
 
 def make_private(folder: Path) -> None:

@@ -61,7 +61,7 @@ class Listing:
 
     def witness(self, path: str) -> None:
         seen = signature(path)
-        self._witnesses[path] = seen if settled(seen) else (-1, -1)
+        self._witnesses[path] = seen and (settled(seen) or (-1, -1))
 
 
 def list_files(root: str, documents: str, private: str) -> Listing:

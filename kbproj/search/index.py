@@ -175,7 +175,7 @@ class RootIndex:
     def _write(self, stale: Staleness, progress: Callable[[int, int], None]) -> None:
         known = dict(self.known)
         for name, seen in stale.touched.items():
-            known[name] = msgspec.structs.replace(known[name], seen=seen if files.settled(seen) else None)
+            known[name] = msgspec.structs.replace(known[name], seen=files.settled(seen))
         names = [*stale.removed, *stale.changed, *stale.added]
         if not names:
             return self._save(known)
@@ -207,7 +207,7 @@ class RootIndex:
     def _add(self, writer: tantivy.IndexWriter, name: str) -> Known:
         seen = files.signature(f"{self.root}/{name}")
         text, known = _content(f"{self.root}/{name}", seen[1] if seen else 0)
-        known.seen = seen if files.settled(seen) and known.skipped != "unreadable" else None
+        known.seen = None if known.skipped == "unreadable" else files.settled(seen)
         for passage in cut_file(name, mask(text)):
             joined = packed(f"{passage.about} {passage.text}")
             document = tantivy.Document()

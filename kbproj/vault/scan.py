@@ -59,7 +59,7 @@ class Folder:
         seen, known = (found.st_mtime_ns, found.st_size), self.notes.get(name)
         if known and known[0] == seen:
             return known
-        return seen if settled(seen) else None, note_date(os.path.join(self.path, name))
+        return settled(seen), note_date(os.path.join(self.path, name))
 
     def rescan(self, parts: list[str]) -> None:
         """Take in a change at the path `parts` below this folder."""

@@ -223,12 +223,9 @@ class _PowerShell:
             return output or stdin or []
         if name in cmdlets.BY_NAME and not _is_unix_call(name, arguments):
             return cmdlets.run(machine, cmdlets.BY_NAME[name], arguments, stdin)
-        values = ([f"-{argument}"] if isinstance(argument, str) else argument for argument in arguments)
-        words = [word if word.startswith("-") else as_path(machine, word) or word for value in values for word in value]
-        if name.removesuffix(".exe") in ("cmd", "bash", "pwsh", "powershell"):  # Their argument is a script.
-            words = [
-                word for argument in arguments for word in ([f"-{argument}"] if isinstance(argument, str) else argument)
-            ]
+        words = [word for given in arguments for word in ([f"-{given}"] if isinstance(given, str) else given)]
+        if name.removesuffix(".exe") not in ("cmd", "bash", "pwsh", "powershell"):  # Their argument is a script.
+            words = [word if word.startswith("-") else as_path(machine, word) or word for word in words]
         return programs.run(machine, [program, *words], stdin)
 
     def _call(self, name: str, arguments: list[Argument], stdin: Output | None) -> Output:

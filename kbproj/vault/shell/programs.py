@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from kbproj.vault.places import Reach, locate
@@ -193,11 +194,11 @@ HANDLERS: dict[str, Handler] = {
     name: handler
     for names, handler in dict[str, Handler](
         {
-            "cp": writers.copier(""),
+            "cp": writers.copy,
             "ln": writers.link,
             "python python3 py": writers.python_module,
-            "install": writers.copier("-m -o -g"),
-            "mv": writers.copier("", move=True),
+            "install": writers.install,
+            "mv": partial(writers.copy, move=True),
             "rsync scp": writers.rsync,
             "mkdir": writers.mkdir,
             "dd": writers.dd,

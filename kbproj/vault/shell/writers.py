@@ -3,23 +3,24 @@
 import os
 import re
 
-from kbproj.vault.shell.machine import SOME_NAME, Handler, Machine, Output
+from kbproj.vault.shell.machine import SOME_NAME, Machine, Output
 from kbproj.vault.shell.options import parse
 
 
-def copier(valued: str, *, move: bool = False) -> Handler:
-    def copy(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
-        options = parse(arguments, f"{valued} -t --target-directory -S --suffix")
-        operands = options.operands
-        if folder := options.value("-t --target-directory"):
-            machine.copy(operands, f"{folder}/", move=move)
-        elif "-m" in valued and options.has("-d"):  # install -d
-            mkdir(machine, operands, None)
-        elif operands:
-            into = not options.has("-T --no-target-directory")
-            machine.copy(operands[:-1], operands[-1], into=into, move=move)
+def copy(machine: Machine, arguments: list[str], stdin: Output | None, *, valued: str = "", move: bool = False) -> None:
+    options = parse(arguments, f"{valued} -t --target-directory -S --suffix")
+    operands = options.operands
+    if folder := options.value("-t --target-directory"):
+        machine.copy(operands, f"{folder}/", move=move)
+    elif operands:
+        machine.copy(operands[:-1], operands[-1], into=not options.has("-T --no-target-directory"), move=move)
 
-    return copy
+
+def install(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
+    if (options := parse(arguments, "-m -o -g -t -S")).has("-d"):
+        mkdir(machine, options.operands, stdin)
+    else:
+        copy(machine, arguments, stdin, valued="-m -o -g")
 
 
 def rsync(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
@@ -98,7 +99,7 @@ def link(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
     if sources and replaces_link and os.path.islink(machine.resolve(name) or ""):
         machine.write(name, "entry")
     else:
-        copier("")(machine, arguments if sources or options.has("-t") else [name, "./"], stdin)
+        copy(machine, arguments if sources or options.has("-t") else [name, "./"], stdin)
 
 
 def python_module(machine: Machine, arguments: list[str], stdin: Output | None) -> None:
