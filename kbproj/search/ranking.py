@@ -10,7 +10,7 @@ from kbproj.search.terms import packed
 from kbproj.search.verdict import Verdict, judge
 from kbproj.search.weights import Held, Weights, mean
 
-_COVERAGE, _SPELLING, _SENTENCE, _NAMED = 0.5, 0.7, 1.0, 4.0
+_COVERAGE, _SPELLING, _SENTENCE, _WORDING, _NAMED = 0.5, 0.6, 1.0, 0.35, 10.0
 """Parts of the score, beside 1 for the best BM25."""
 _PHRASE = 0.5
 _K1 = 1.8
@@ -97,10 +97,14 @@ class _Ranker:
                 scores[at] = bm25[at] / best + _COVERAGE * coverage + _SPELLING * spelled
         return scores
 
+    def _wording(self, terms: str, held: Held) -> float:
+        """How much a sentence has of what stands between the query's words."""
+        joints = sum(self.terms[term] for term in held if term not in self.weights.own) / sum(self.concepts)
+        return joints + sum(f" {term} " in terms for term in self.weights.query.glue) / len(self.concepts)
+
     def read(self, at: int, score: float) -> Match:
-        sentences = {
-            found.span(): self._count(packed(found[0]))[1] for found in _SENTENCES.finditer(self.candidates[at].text)
-        }
-        span = max(sentences, key=lambda span: self._coverage(sentences[span]), default=(0, 0))
-        best = sentences.get(span, {})
-        return Match(at, score + _SENTENCE * self._coverage(best), span, *judge(self.weights, self.held[at], best))
+        sentences = [(found.span(), packed(found[0])) for found in _SENTENCES.finditer(self.candidates[at].text)]
+        read = [(span, terms, self._count(terms)[1]) for span, terms in sentences or [((0, 0), "")]]
+        span, terms, held = max(read, key=lambda sentence: self._coverage(sentence[2]))
+        score += _SENTENCE * self._coverage(held) + (_WORDING * self._wording(terms, held) if held else 0)
+        return Match(at, score, span, *judge(self.weights, self.held[at], held))

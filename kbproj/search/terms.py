@@ -95,6 +95,8 @@ class Query(NamedTuple):
     characters: list[str]
     phrases: list[tuple[str, str]]
     """The terms of neighbouring words that are not Chinese, to the same end as `links`."""
+    glue: list[str]
+    """The terms of its small English words. They count only in a sentence that has some of the rest."""
 
 
 def _form(text: str) -> tuple[str, ...]:
@@ -140,10 +142,12 @@ def analyse(text: str, synonyms: Iterable[list[str]] = ()) -> Query:
         c: None for concept in kept for c in concept.word if not c.isascii() and _RUNS.findall(c)[:1] == [(c, "")]
     }
     links = [pair for pair in dict.fromkeys(pairs) if pair not in own and not characters.keys().isdisjoint(pair)]
+    glue = dict.fromkeys(stems(" ".join(word for word in words if word.isascii() and word.lower() in STOP)))
     return Query(
         text,
         kept,
         links[: 2 * _MAX_CONCEPTS],
         [c for c in characters if c not in own],
         [pair for pair in phrases if own.intersection(pair)][:_MAX_CONCEPTS],
+        [term for term in glue if term not in own],
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from operator import mul
 
 from kbproj.search.near import NEAR, respellings
 from kbproj.search.terms import Query
@@ -47,7 +48,7 @@ class Weights:
     def wanted(self) -> dict[str, float]:
         """The terms to fetch candidates by, with their factors."""
         guesses = {guess: NEAR for found in self.respelled.values() for guess in found}
-        return guesses | dict.fromkeys(self.query.links, 1.0) | {term: min(e, 1.0) for term, e in self.own.items()}
+        return guesses | dict.fromkeys(self.query.links, 1.0) | self.own
 
     def of_concepts(self, of_terms: Mapping[str, float]) -> list[float]:
         """A concept is as telling as the rarest term of its commonest form."""
@@ -56,10 +57,12 @@ class Weights:
     def shares(self, held: Held) -> list[float]:
         """How much of each concept a text holds."""
         return [
-            max(sum(held.get(term, 0) for term in form) / len(form) for form in concept.forms)
-            for concept in self.query.concepts
+            held.get(forms[0][0], 0)
+            if len(forms) == len(forms[0]) == 1  # as most are
+            else max(sum(held.get(term, 0) for term in form) / len(form) for form in forms)
+            for _, forms, _ in self.query.concepts
         ]
 
 
 def mean(shares: Sequence[float], weights: Sequence[float]) -> float:
-    return sum(share * weight for share, weight in zip(shares, weights, strict=True)) / sum(weights)
+    return float(sum(map(mul, shares, weights)) / sum(weights))

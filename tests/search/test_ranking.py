@@ -19,6 +19,7 @@ def search(world, query, *texts):
         ("3 replicas", "It runs three replicas.", "It runs spare replicas."),
         ("windows", "It fails on windows.", "It fails on window."),
         ("what kind of cache", "The cache is small.", "The kind is small."),
+        ("no such file", "There is no such file here.", "There is a big file here."),
         ("timeout of Redis", "Redis waits long.", "timeout waits long."),
     ],
 )
