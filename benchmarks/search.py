@@ -20,7 +20,7 @@ from benchmarks.common import KBPROJ, medians, percentile, process, report, scra
 from kbproj.app.core import App
 from kbproj.app.searching import Library
 from kbproj.search.passages import cut_file
-from kbproj.search.terms import analyse
+from kbproj.search.query import analyse
 
 STOP = re.compile("an?|the|of|to|in|is|are|was|were|and|or|for|on|with|by|at|as|wh(at|ich|o|en|ere)|how|did|does|do")
 DISTRACTORS = 100_000

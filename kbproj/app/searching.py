@@ -15,9 +15,10 @@ from kbproj.base.errors import KbError, UsageError, explain
 from kbproj.base.masking import mask
 from kbproj.search.files import MAX_FILES
 from kbproj.search.index import CONVERSATION, EVIDENCE, RootIndex, Staleness, Stored, candidates, no_panic
+from kbproj.search.query import Query, analyse
 from kbproj.search.ranking import Candidate, Match, rank
 from kbproj.search.synonyms import read_synonyms
-from kbproj.search.terms import Query, analyse, packed
+from kbproj.search.terms import packed
 from kbproj.search.verdict import Verdict
 from kbproj.search.weights import Weights
 

@@ -11,7 +11,7 @@ from kbproj.search.words import SAME_WORD
 NEAR = 0.7
 """What such a term counts for, beside 1 for the word itself."""
 
-_SAME = {stem: group for group in map(stems, SAME_WORD.split(",")) for stem in group}
+SAME = {stem: group for group in map(stems, SAME_WORD.split(",")) for stem in group}
 _PLAIN = re.compile("[a-z]{4,20}")
 
 
@@ -31,7 +31,7 @@ def respellings(word: str, frequency: Callable[[str], int]) -> dict[str, int]:
 
 def relatives(wanted: Iterable[str], packed: str) -> dict[str, list[str]]:
     """For each term, its irregular forms, and the terms of a text that end otherwise (`Europe`, `European`)."""
-    found = {term: list(_SAME.get(term, ())) for term in wanted}
+    found = {term: list(SAME.get(term, ())) for term in wanted}
     if starts := {term: term[: max(5, len(term) - 2)] for term in found if _PLAIN.fullmatch(term)}:
         alike = dict.fromkeys(re.findall(rf" ((?:{'|'.join(starts.values())})[a-z]{{0,4}}) ", packed))
         for term, start in starts.items():

@@ -16,7 +16,9 @@ _PHRASE = 0.5
 _K1 = 1.8
 _LEADERS, _SHARED = 10, 0.4
 _READ_CLOSELY = 6
-_SENTENCES = re.compile(r"[^。！？\n]+?(?:[。！？]|[.!?](?=\s)|$)", re.MULTILINE)
+_SENTENCES = re.compile(r"[^。！？\n]+?(?:[。！？]|(?<!\b[A-Za-z])[.!?](?=\s+[^a-z\s])|$)", re.MULTILINE)
+"""A full stop after an initial, or before a small letter, ends none."""
+_NUMBER = re.compile(r" \d")
 
 
 class Candidate(NamedTuple):
@@ -98,9 +100,11 @@ class _Ranker:
         return scores
 
     def _wording(self, terms: str, held: Held) -> float:
-        """How much a sentence has of what stands between the query's words."""
+        """How much a sentence has of what stands between the query's words, and of the kind of answer."""
+        query = self.weights.query
         joints = sum(self.terms[term] for term in held if term not in self.weights.own) / sum(self.concepts)
-        return joints + sum(f" {term} " in terms for term in self.weights.query.glue) / len(self.concepts)
+        glue = sum(f" {term} " in terms for term in query.glue) / len(self.concepts)
+        return joints + glue + (0.5 if query.asks_number and _NUMBER.search(terms) else 0)
 
     def read(self, at: int, score: float) -> Match:
         sentences = [(found.span(), packed(found[0])) for found in _SENTENCES.finditer(self.candidates[at].text)]

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from operator import mul
 
-from kbproj.search.near import NEAR, respellings
-from kbproj.search.terms import Query
+from kbproj.search.near import NEAR, SAME, respellings
+from kbproj.search.query import Query
 
 Held = Mapping[str, float]
 """The terms of a query that a text holds, each with 1, or with less if it has only a near form."""
 
-_LINK, _CHARACTER = 0.5, 0.3
+_LINK, _CHARACTER, _IRREGULAR = 0.5, 0.3, 0.5
 """Beside 1 for the query's own terms."""
 _SMALLEST_CORPUS = 50
 """In a handful of passages every word would look common."""
@@ -48,6 +48,7 @@ class Weights:
     def wanted(self) -> dict[str, float]:
         """The terms to fetch candidates by, with their factors."""
         guesses = {guess: NEAR for found in self.respelled.values() for guess in found}
+        guesses |= {form: _IRREGULAR * e for term, e in self.own.items() for form in SAME.get(term, ())}
         return guesses | dict.fromkeys(self.query.links, 1.0) | self.own
 
     def of_concepts(self, of_terms: Mapping[str, float]) -> list[float]:

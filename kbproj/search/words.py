@@ -44,3 +44,8 @@ person people, tooth teeth, wife wives, woman women,
 two 2, three 3, four 4, five 5, six 6, seven 7, eight 8, nine 9, ten 10, first 1st, second 2nd, third 3rd
 """
 """Forms that a stemmer does not bring together."""
+
+ASKS_NUMBER = (
+    r"\b(when|how (many|much|long|old|far|large|big)|(what|which) (year|date|decade|century|percent\w*))\b"
+    r"|多少|多久|多大|多长|几(?!乎)|哪一?年|何时|什么时候"
+)

@@ -20,6 +20,7 @@ def search(world, query, *texts):
         ("windows", "It fails on windows.", "It fails on window."),
         ("what kind of cache", "The cache is small.", "The kind is small."),
         ("no such file", "There is no such file here.", "There is a big file here."),
+        ("端口是多少", "端口是 9090。", "端口是开的。"),
         ("timeout of Redis", "Redis waits long.", "timeout waits long."),
     ],
 )
@@ -33,6 +34,10 @@ def test_the_better_passage_comes_first(world, query, better, worse, better_firs
 def test_a_near_form_is_shown_but_is_never_found(world, query, text):
     answer = search(world, query, text)
     assert (answer.verdict, answer.missing, [hit.text for hit in answer.hits]) == ("weak", [query], [text])
+
+
+def test_an_irregular_form_alone_leads_to_its_passage(world):
+    assert [hit.text for hit in search(world, "wrote", "It was written.", "It was read.").hits] == ["It was written."]
 
 
 def test_a_word_that_the_files_have_is_not_respelled(world):
