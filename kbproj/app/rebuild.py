@@ -2,21 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, partial
-from pathlib import Path
-from typing import TypeVar
+from functools import partial
 
 from kbproj.app.core import App, Compared, Progress, no_progress
+from kbproj.app.workers import Workers
 from kbproj.base.errors import KbError, explain
 from kbproj.fold.checkpoints import Checkpoint
 from kbproj.fold.projector import record_problems
 from kbproj.fold.rebuild import Refold, refold
 from kbproj.projections import reducers_of
-
-A = TypeVar("A")
-R = TypeVar("R")
 
 _WORTH_A_PROCESS = 32 * 2**20
 
@@ -41,37 +37,42 @@ def rebuild(
     streams = sorted(sizes, key=sizes.__getitem__, reverse=True)
     result.streams, total = len(streams), sum(sizes.values())
     jobs = jobs or min(os.cpu_count() or 1, 1 + total // _WORTH_A_PROCESS, 16)
-    faulty = {fault.subject.rpartition(" fold ")[0] for fault in app.store.faults.all()}
-    pending: list[Checkpoint] = []
-    for done in _each(app, partial(_refold, names=names), streams, jobs):
-        result.bytes += done.size
-        progress("refolding", result.bytes, total)
-        for name, reason in done.reasons.items():
-            result.refolded.setdefault(name, Counter())[reason] += 1
-        result.problems += done.problems
-        if check:
+    with Workers(app, min(jobs, len(everything))) as workers:
+        refolds = workers.map(partial(_refold, names=names), streams)
+        for done in refolds if check else _saving(app, refolds, whole=not names):
+            result.bytes += done.size
+            progress("refolding", result.bytes, total)
+            for name, reason in done.reasons.items():
+                result.refolded.setdefault(name, Counter())[reason] += 1
+            result.problems += done.problems
             result.problems += [
                 f"{done.stream}: the {name} checkpoint differs from a refold; run `kbproj rebuild`"
-                for name in done.differing
+                for name in (done.differing if check else ())
             ]
-            continue
-        if done.stream in faulty and not names:
+        scopes = [None, *app.store.workspaces()] if everything else []
+        for count, outcome in enumerate(workers.map(partial(_refresh, check=check), scopes), 1):
+            progress("rendering", count, len(scopes))
+            result.written += outcome.written
+            result.notes += outcome.notes
+            result.problems += outcome.problems
+            result.behind += outcome.behind
+    return result
+
+
+def _saving(app: App, refolds: Iterator[Refold], *, whole: bool) -> Iterator[Refold]:
+    """Store each one's checkpoints and faults on the way. A `whole` refold supersedes a stream's earlier faults."""
+    faulty = {fault.subject.rpartition(" fold ")[0] for fault in app.store.faults.all()}
+    pending: list[Checkpoint] = []
+    for done in refolds:
+        if whole and done.stream in faulty:
             app.store.faults.clear_under(f"{done.stream} fold ")
         record_problems(app.store, app.store.stream(done.stream), done.problems, 0)
         pending += done.checkpoints
         if len(pending) >= 96:
             app.projector.checkpoints.save(pending)
             pending.clear()
+        yield done
     app.projector.checkpoints.save(pending)
-
-    scopes = [None, *app.store.workspaces()] if everything else []
-    for count, outcome in enumerate(_each(app, partial(_refresh, check=check), scopes, jobs), 1):
-        progress("rendering", count, len(scopes))
-        result.written += outcome.written
-        result.notes += outcome.notes
-        result.problems += outcome.problems
-        result.behind += outcome.behind
-    return result
 
 
 def _refold(app: App, name: str, names: list[str]) -> Refold:
@@ -84,40 +85,9 @@ def _refold(app: App, name: str, names: list[str]) -> Refold:
 
 
 def _refresh(app: App, workspace: str | None, check: bool) -> Compared:
-    from kbproj.app.render import refresh  # The workers that only refold need none of what it imports.
+    from kbproj.app.render import refresh  # Only the workers need what it imports.
 
     try:
         return refresh(app, workspace, check=check)
     except (KbError, OSError) as error:
         return Compared(problems=[explain(error)])
-
-
-def _each(app: App, work: Callable[[App, A], R], items: Sequence[A], jobs: int) -> Iterator[R]:
-    if jobs == 1 or len(items) < 2:
-        yield from (work(app, item) for item in items)
-        return
-    from concurrent.futures import ProcessPoolExecutor
-
-    app.projector.close()  # A SQLite connection must not cross a fork.
-    with ProcessPoolExecutor(min(jobs, len(items)), initializer=_end_with_parent) as pool:
-        yield from pool.map(partial(_in_worker, app.home, work), items, chunksize=1 + len(items) // (32 * jobs))
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise wait for ever after the command was killed."""
-    import multiprocessing
-    import threading
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-_worker_app = cache(App)
-
-
-def _in_worker(home: Path, work: Callable[[App, A], R], item: A) -> R:
-    return work(_worker_app(home), item)

@@ -1,8 +1,11 @@
 """Hiding credentials in text that kbproj generates or shows."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
+
+from pydantic_core import SchemaValidator, core_schema
 
 MASK = "[REDACTED]"
 
@@ -20,30 +23,25 @@ _VENDORS = (
 
 _ASSIGNS = r"[\"'`*]{0,2}[ \t]{0,8}(?P<sign>[是为][:：]?|is(?= )|:=|=>|[=:：＝])(?!=)"
 
-# Hints, what must follow a hint, and the pattern, in which the last group that took part is the secret. A pattern runs
-# only if the lower-cased text holds one of its hints: looking for a word is far cheaper than a regex.
-_RULES = [
-    (
-        ["private key"],
-        "",
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-        r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z ]{0,40}-----|(?:\s*[\w+/=\\]{16,})*))",
+# A hint, and the pattern, in which the last group that took part is the secret. A pattern runs only if the text holds
+# its hint, in any letter case.
+_RULES = {
+    "private key": r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z ]{0,40}-----|(?:\s*[\w+/=\\]{16,})*))",
+    "bearer": r"(?i:bearer) +(?![a-z]{1,15}\b(?![-_.]\w))([\w.~+/=-]{6,})",
+    "authorization": r"(?i:authorization)[\"']?\s?[:=]\s?[\"']?(?i:basic|token|bearer) +([\w.~+/=-]{4,})",
+    "@": r"://(?:[^\s:/@]{0,200}:([^\s/?]{1,200})|([\w-]{20,200}))@",
+    "sshpass": r"sshpass +-p *[\"']?([^\s\"']+)",
+    '"text"': rf'(?i:{_NAMES})", ?"text": ?"([!#-~]{{3,}})"',  # a memory call
+    "curl": r"curl [^\n]{0,500}?(?:-u|--user) +[\"']?[^\s:]{1,200}:([^\s\"']+)",
+    "mysql": r"mysql\w{0,8} [^\n]{0,200}?(?<= )-p([^\s\"']{3,})",
+    "(?:[_-]|akia|asia|ltai|akid|aiza|eyj)[a-z0-9_-]{8}": rf"(?<![\w-])({_VENDORS})",
+    "--[ptas]": rf"--(?:password|token|api-?key|secret) +(?!-){_VALUE}",
+    r"(?:key|secret|token|pass|credential|pwd|密码|口令|钥|令牌)[a-z_]{0,9}[\"'`* \t]{0,10}(?:[是为=:：＝]|is )": (
+        rf"(?P<name>(?i:{_NAMES})|_KEY){_ASSIGNS}\*{{0,2}}[ \t]{{0,8}}{_VALUE}"
     ),
-    (["bearer"], "", r"(?i:bearer) +(?![a-z]{1,15}\b(?![-_.]\w))([\w.~+/=-]{6,})"),
-    (["authorization"], "", r"(?i:authorization)[\"']?\s?[:=]\s?[\"']?(?i:basic|token|bearer) +([\w.~+/=-]{4,})"),
-    (["@"], "", r"://(?:[^\s:/@]{0,200}:([^\s/?]{1,200})|([\w-]{20,200}))@"),
-    (["sshpass"], "", r"sshpass +-p *[\"']?([^\s\"']+)"),
-    (['"text"'], "", rf'(?i:{_NAMES})", ?"text": ?"([!#-~]{{3,}})"'),  # a memory call
-    (["curl"], "", r"curl [^\n]{0,500}?(?:-u|--user) +[\"']?[^\s:]{1,200}:([^\s\"']+)"),
-    (["mysql"], "", r"mysql\w{0,8} [^\n]{0,200}?(?<= )-p([^\s\"']{3,})"),
-    (["_", "-", "akia", "asia", "ltai", "akid", "aiza", "eyj"], r"[\w-]{8}", rf"(?<![\w-])({_VENDORS})"),
-    (["--"], "[ptas]", rf"--(?:password|token|api-?key|secret) +(?!-){_VALUE}"),
-    (
-        ["key", "secret", "token", "pass", "credential", "pwd", "密码", "口令", "钥", "令牌"],
-        rf"[a-z_]{{0,9}}{_ASSIGNS}",
-        rf"(?P<name>(?i:{_NAMES})|_KEY){_ASSIGNS}\*{{0,2}}[ \t]{{0,8}}{_VALUE}",
-    ),
-]
+}
+_ANY_HINT = "|".join(_RULES)
 
 # What code and templates put where a secret would stand: a reference to one, a type, or nothing.
 _PLACEHOLDER = re.compile(r"\[REDACTED\].*|\$\{.*|\$[A-Z_]+|\$env:.*|%\w+%|<[^>]*>\W*|<[A-Za-z_-]*|\{.*|[*.x]+")
@@ -57,6 +55,12 @@ _LOOKS_RANDOM = re.compile(r"(?=.*\d).{6}|.{20}")
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _finder(hint: str) -> Callable[[bytes], bool]:
+    """pydantic's regex engine looks for many words at once, several times faster than `re` or `in`."""
+    return SchemaValidator(core_schema.str_schema(pattern=f"(?i){hint}")).isinstance_python
 
 
 def _hide(match: re.Match[str]) -> str:
@@ -76,12 +80,11 @@ def _hide(match: re.Match[str]) -> str:
 def mask(text: str) -> str:
     """`text` without its credentials. Every line keeps its number."""
     text = printable(text) if "\x1b" in text else text  # A colour code may stand between a name and its value.
-    lowered = text.lower()
-    for hints, follows, pattern in _RULES:
-        for hint in hints:
-            if hint in lowered and _compiled(hint + follows).search(lowered):
+    encoded = text.encode(errors="replace")
+    if _finder(_ANY_HINT)(encoded):
+        for hint, pattern in _RULES.items():
+            if _finder(hint)(encoded):
                 text = _compiled(pattern).sub(_hide, text)
-                break
     return text
 
 
@@ -112,6 +115,8 @@ def cut(text: str, limit: int) -> str:
 
 
 def one_line(text: str) -> str:
+    if text.isprintable() and "  " not in text:  # Most are one already.
+        return text.strip()
     return " ".join(printable(text).split())
 
 

@@ -1,8 +1,8 @@
 """The little of Markdown that both file formats need: lines, lists, and text that must stay text."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from kbproj.base.errors import KbError
@@ -124,15 +124,18 @@ def attached(lines: Iterable[Line]) -> int:
     return count
 
 
+def _escape(found: re.Match[str]) -> str:
+    if found["code"] or found[0] == "\\`":
+        return found[0]
+    return _ESCAPES.get(found[0]) or "\\`" * len(found[0])
+
+
 def inline(text: str) -> str:
     """Masked text on one line that opens no tag, comment or code span of its own and loads no image."""
-
-    def escape(found: re.Match[str]) -> str:
-        if found["code"] or found[0] == "\\`":
-            return found[0]
-        return _ESCAPES.get(found[0]) or "\\`" * len(found[0])
-
-    return "<br>".join(_SPECIAL.sub(escape, line.strip()) for line in mask(printable(text)).strip().splitlines())
+    lines = map(str.strip, mask(printable(text)).strip().splitlines())
+    if "`" in text or "<" in text or "&" in text or "!" in text:
+        lines = map(partial(_SPECIAL.sub, _escape), lines)
+    return "<br>".join(lines)
 
 
 def item(text: str) -> str:
@@ -145,6 +148,7 @@ def unescape(text: str) -> str:
     return _ESCAPED.sub(lambda found: found["code"] or _UNESCAPES[found[0]], text)
 
 
+@lru_cache(4096)
 def code(text: str) -> str:
     """A code span that holds any text."""
     text = " ".join(mask(printable(text)).splitlines())
@@ -174,3 +178,10 @@ def environment(package: str) -> "Environment":
 
 def render(template: str, **values: object) -> str:
     return environment("kbproj.documents").get_template(template).render(values)
+
+
+@cache
+def macro(package: str, template: str, name: str) -> Callable[..., str]:
+    """A call costs far less than rendering a template."""
+    found: Callable[..., str] = getattr(environment(package).get_template(template).module, name)
+    return found

@@ -16,6 +16,7 @@ from kbproj.projections.journal import Turn
 from kbproj.projections.tasks import Handiwork, Note, Task
 
 _LABEL_LENGTH = 24
+_NOT_IN_LABEL = re.compile(r"[*`#·\\]")
 _OLD_QUESTION = re.compile(r"问了什么[：:](.*)")
 
 
@@ -77,10 +78,10 @@ def _new(turns: Iterable[tuple[str, Turn]], kept: dict[str, Chunk], zone: clock.
         if id.startswith("old:") and _kept_row(chunk).is_turn
     )
     for session, turn in turns:
-        moments = (turn.started, turn.ended or turn.started) if old else ()
-        keys = ((clock.minute(moment, zone), _gist(turn.question)) for moment in moments)
-        if key := next((key for key in keys if old[key]), None):
-            old[key] -= 1
+        for moment in (turn.started, turn.ended or turn.started) if old else ():
+            if old[key := (clock.minute(moment, zone), _gist(turn.question))]:
+                old[key] -= 1
+                break
         else:
             yield session, turn
 
@@ -121,9 +122,8 @@ def _turn_text(
     tools: tuple[tuple[str, int], ...],
     failures: int,
 ) -> str:
-    label = one_line(re.sub(r"[*`#·\\]", "", (question or answer).partition("\n")[0]))
-    text = markdown.render(
-        "turn.md.j2",
+    label = one_line(_NOT_IN_LABEL.sub("", (question or answer).partition("\n")[0]))
+    text = markdown.macro("kbproj.documents", "turn.md.j2", "turn")(
         time=time,
         number=number,
         label=cut(label, _LABEL_LENGTH) or "无提问",

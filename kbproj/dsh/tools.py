@@ -11,7 +11,7 @@ from kbproj.app.memory import scopes
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.masking import mask
-from kbproj.documents.markdown import environment
+from kbproj.documents.markdown import macro
 from kbproj.documents.task_format import SECTIONS
 from kbproj.dsh.declarations import TOOLS, CheckCall, MemorySearchCall, NoArguments, SearchCall
 from kbproj.dsh.tap import Tap
@@ -41,8 +41,7 @@ class Caller:
 
 
 def _say(reply: str, **values: Any) -> str:
-    macro = getattr(environment("kbproj.dsh").get_template("replies.j2").module, reply)
-    return mask(str(macro(**values))).strip()
+    return mask(macro("kbproj.dsh", "replies.j2", reply)(**values)).strip()
 
 
 def knowledge_base(caller: Caller, call: TaskCall) -> str:

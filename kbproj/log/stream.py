@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 LOCK_SECONDS = 30
 EVENTS_FILE = re.compile(r"((\d+)-[0-9a-f]+)\.jsonl(\.zstd)?")
-_BUFFER = 2**18
+_BUFFER = 2**19
 _child = lru_cache(1024)(Path.joinpath)  # Building a path costs more than the stat that follows.
 
 
