@@ -172,13 +172,13 @@ class TaskBook:
             starts = sorted(filing.spans)
             bounds = [0, *(min(start, filing.last + 1) for start in starts[1:]), filing.last + 1]
             found: list[Turn] = []
-            self.app.store.session(session).sync()  # A file must not get ahead of the durable log.
             with self.app.projector.holding(self.app.store.session(session), journal) as state:
                 for start, low, high in zip(starts, bounds, bounds[1:], strict=False):
                     if filing.spans[start] == id:
                         low, high = (bisect_left(state.turns, bound, key=_number) for bound in (low, high))
                         found += state.turns[max(low, high - wanted) : high]
                 found = [turn if turn.ended is not None else turn.model_copy(deep=True) for turn in found[-wanted:]]
+            self.app.store.session(session).sync()  # A file must not get ahead of the durable log.
             yield from ((session, turn) for turn in found)
 
     def document(self, id: str) -> str:

@@ -101,6 +101,7 @@ class Projector:
         view, entry.saved[reducer.name] = View.empty(reducer), (0, 0)
         checkpoint = self.checkpoints.load(entry.stream, reducer)
         if checkpoint and not checkpoint.stale(entry.stream, segment, reducer):
+            entry.stream.was_synced(segment, checkpoint.offset)
             with suppress(ValidationError):
                 view = checkpoint.view(reducer)
                 entry.saved[reducer.name] = checkpoint.offset, len(checkpoint.state)

@@ -26,6 +26,9 @@ def refold(stream: Stream, reducers: Sequence[Reducer[Any]], cache: Checkpoints)
     segment = stream.existing()
     views = [View.empty(reducer) for reducer in reducers]
     problems = advance(stream, segment, views)
+    for checkpoint in filter(None, stored):
+        if checkpoint.generation == segment.generation:
+            stream.was_synced(segment, checkpoint.offset)
     stream.sync()
     fresh = [Checkpoint.of(stream, view) for view in views]
     reasons, differing = {}, []

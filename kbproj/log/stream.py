@@ -80,17 +80,17 @@ class Stream:
         except (zstd.ZstdError, EOFError) as error:
             raise KbError(f"{segment.path}: damaged ({error}); delete it and run `kbproj import`") from None
 
-    def _open(self, segment: Segment) -> BinaryIO:
+    def _open(self, segment: Segment, buffer: int = _BUFFER) -> BinaryIO:
         try:
-            return cast(BinaryIO, zstd.open(segment.path)) if segment.compressed else open(segment.path, "rb", _BUFFER)
+            return cast(BinaryIO, zstd.open(segment.path)) if segment.compressed else open(segment.path, "rb", buffer)
         except FileNotFoundError:
             moved = self.existing()
             if moved.generation != segment.generation:
                 raise KbError(f"{self.name} was replaced while it was being read; try again") from None
-            return self._open(moved)
+            return self._open(moved, buffer)
 
     def header(self) -> bytes:
-        with self._open(self.existing()) as source:
+        with self._open(self.existing(), 4096) as source:
             return source.readline(MAX_LINE)
 
     def backwards(self, segment: Segment) -> Iterator[tuple[int, bytes]]:
@@ -146,6 +146,11 @@ class Stream:
             # Windows syncs only a file that is open for writing. A store that cannot be written has nothing pending.
             with suppress(FileNotFoundError, PermissionError), open(segment.path, "r+b", 0) as file:
                 os.fsync(file.fileno())
+            self._durable = segment
+
+    def was_synced(self, segment: Segment, offset: int) -> None:
+        """Spare an fsync if all of the file is known to be durable, as it is up to any checkpoint."""
+        if offset == segment.size:
             self._durable = segment
 
     # The caller of each method below holds the lock.
