@@ -1,8 +1,9 @@
 """Search quality and speed beside the replaced plugin's method.
 
-    python -m benchmarks.search --data FOLDER [--distractors FOLDER]
+    python -m benchmarks.search --data FOLDER [--distractors FOLDER [--paragraphs]]
 
 `--data` holds SQuAD-style JSON files. `--distractors` holds Markdown and source files to hide the passages among.
+With `--paragraphs`, each of their paragraphs is a passage; without, kbproj joins short ones. Both sides get the same.
 """
 
 import json
@@ -94,13 +95,20 @@ def lay_out(workspace, passages, kept):
         write(workspace / "notes" / f"p{at}.md", passages[at] + "\n")
 
 
-def copy_distractors(source, workspace):
+def as_sections(text):
+    """Markdown in which each paragraph of a text stands under a heading without words."""
+    paragraphs = re.split(r"\n\s*\n", re.sub(r"(?m)^ *(#+|```|~~~|<!--|---+)", "", text))
+    return "".join(f"# *\n\n{paragraph.strip()}\n\n" for paragraph in paragraphs if re.search(r"\w", paragraph))
+
+
+def copy_distractors(source, workspace, paragraphs):
     texts = []
     found = (path for path in sorted(source.rglob("*")) if path.suffix in (".md", ".ts", ".tsx", ".js", ".py"))
     for number, path in enumerate(path for path in found if path.is_file() and path.stat().st_size < 500_000):
         text = path.read_text("utf-8", "replace").replace("\0", "")
-        write(workspace / f"d{number // 50}" / f"{number}{path.suffix}", text)
-        texts += [passage.text for passage in cut_file(path.name, text)]
+        name, text = (f"{number}.md", as_sections(text)) if paragraphs else (f"{number}{path.suffix}", text)
+        write(workspace / f"d{number // 50}" / name, text)
+        texts += [passage.text for passage in cut_file(name, text)]
         if len(texts) >= DISTRACTORS:
             break
     return texts
@@ -137,9 +145,9 @@ def quality(name, passages, questions, root):
     share(False, "found", "unanswerable, found", at_most=20)
 
 
-def at_scale(sets, source, root):
+def at_scale(sets, source, paragraphs, root):
     workspace, home = root / "large", root / "home"
-    texts = copy_distractors(source, workspace)
+    texts = copy_distractors(source, workspace, paragraphs)
     build, peak = process([*KBPROJ, "index", "--workspace", workspace], home)
     report(f"build of {len(texts):,} passages, peak MB", peak, at_most=300, detail=f"{build:.1f} s")
     with App(home) as app:
@@ -181,10 +189,11 @@ if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--distractors", type=Path)
+    parser.add_argument("--paragraphs", action="store_true")
     args = parser.parse_args()
     sets = {path.stem: load(path) for path in sorted(args.data.glob("*.json"))}
     with scratch() as root:
         for name, (passages, questions) in sets.items():
             quality(name, passages, questions, root)
         if args.distractors:
-            at_scale(sets, args.distractors, root)
+            at_scale(sets, args.distractors, args.paragraphs, root)
