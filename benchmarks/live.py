@@ -18,7 +18,7 @@ from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
 from tests.support.world import ROOT, World, put
 
-STEPS, ROUNDS = 200, 11
+STEPS, ROUNDS = 200, 21
 numbers = count()
 
 
@@ -68,7 +68,10 @@ def turn(live):
 
 
 def steps(root, configs):
-    """Seconds for each config's 200 steps, taken turn about; and the last one's idle megabytes and CPU share."""
+    """Seconds for 200 steps of DSH alone, and the configs' ratios to that; the last one's idle megabytes and CPU share.
+
+    The first two configs are both DSH alone. Their mean is the peer, and their ratio shows the noise.
+    """
     with ExitStack() as stack:
         lives = [stack.enter_context(running(root, config)) for config in configs]
         totals = dict.fromkeys(lives, 0)
@@ -78,8 +81,15 @@ def steps(root, configs):
                 totals[live] += turn(live)
         time.sleep(1)
         [sidecar] = lives[-1].sidecars()
-        alone, *others = totals.values()
-        return alone, *(took / alone for took in others), sidecar.memory_info().rss / 2**20, sidecar.cpu_percent(2)
+        first, second, *others = totals.values()
+        alone = (first + second) / 2
+        return (
+            alone,
+            second / first,
+            *(took / alone for took in others),
+            sidecar.memory_info().rss / 2**20,
+            sidecar.cpu_percent(2),
+        )
 
 
 def round_trips(root, vault):

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kbproj.app.core import App
 from kbproj.app.moment import Moment
@@ -108,8 +107,8 @@ class Guard:
 
     app: App
     session: str
-    writing: dict[str, Sequence[str]] = field(default_factory=dict)
-    """For each call that was let through, the paths that it is about to write."""
+    written: list[str] = field(default_factory=list)
+    """The paths that calls were allowed to write, until someone takes them."""
     _shell_cwd: str | None = None
     _compared: tuple[object, bool] = field(default=(None, False))
 
@@ -144,16 +143,22 @@ class Guard:
         *,
         persistent: bool = False,
         early: list[bytes] | None = None,
-    ) -> tuple[str | None, GuardDenied | GuardFailed | None]:
-        """The denial, or None; and the event that the caller should log. Any fault allows the call."""
+        ahead: bool = False,
+    ) -> tuple[str | Literal[False] | None, GuardDenied | GuardFailed | None]:
+        """The denial, or None; and the event that the caller should log. Any fault allows the call.
+
+        If it is asked `ahead` of the session's latest results and they could matter, the denial is False.
+        """
         moment = Moment.of(self.app, self.session)
         origin = moment.origin(call)
         try:
             cwd = moment.cwd or os.getcwd()
             left, target, paths = aim(self.app.settings, tool, arguments, (persistent and self._shell_cwd) or cwd)
+            if ahead and target is not None:
+                return False, None
             if target is None or (found := self.standing(early)).open:
                 self._shell_cwd = left if persistent else self._shell_cwd
-                self.writing[call] = paths
+                self.written += paths
                 return None, None
         except Exception as error:
             message = explain(error)

@@ -37,6 +37,8 @@ Request = dict[str, Any]
 _DRAIN_SECONDS = 10
 _SEARCH_PATIENCE = 4.0
 _LIBRARIES = 4
+_ROUTINE = ["step/start", "step/end", "assistant/message", "tool/call", "tool/result", "job/registered", "job/settled"]
+"""Events that change neither what is injected nor where a call would write, so a question need not wait for them."""
 
 
 class Sidecar:
@@ -110,6 +112,13 @@ class Sidecar:
         library = partial(self._library, tap.workspace)
         return tools.Caller(self.app, tap, self.background.vault, library, request["health"], request.get("call", ""))
 
+    def _note_writes(self, tap: Tap) -> None:
+        """Between steps, every call that the guard let through has ended."""
+        written, tap.guard.written = tap.guard.written, []
+        if vault := self.background.vault:
+            for path in written:
+                vault.invalidate(path)
+
     def on_ping(self, request: Request) -> object:
         return {"version": __version__, "protocol": PROTOCOL}
 
@@ -127,6 +136,7 @@ class Sidecar:
         self.background.start()
         return {
             "guarded": [*FILE_WRITERS, *SHELLS] if settings.vault_root else [],
+            "routine": _ROUTINE,
             "injects": settings.inject_memory or bool(settings.vault_root and settings.inject_context),
             "hide": mcp_write_tools(settings.mcp_server_name) if settings.hide_mcp_write_tools else None,
             "slowMs": settings.check_timeout_ms + 30_000,
@@ -151,9 +161,6 @@ class Sidecar:
         except Exception:
             self.taps.pop(tap.id).close(complete=False)  # Later events would leave a gap. The plugin opens it again.
             raise
-        if vault := self.background.vault:
-            for path in tap.finished_writes():
-                vault.invalidate(path)
         if request.get("more") or tap.purged:
             return
         if not tap.caught_up:
@@ -163,6 +170,7 @@ class Sidecar:
             self.background.do(("workspace", tap.workspace), "deriving history", tap.derive_history)
         if tap.turn_ended:
             tap.turn_ended = False
+            self._note_writes(tap)
             self.background.do(("workspace", tap.workspace), "finishing a turn", partial(finish_turn, self.app, tap.id))
 
     def on_close(self, request: Request) -> None:
@@ -172,6 +180,7 @@ class Sidecar:
 
     def on_step(self, request: Request) -> object:
         tap = self._tap(request)
+        self._note_writes(tap)
         return [] if tap.purged else [notice._asdict() for notice in tap.injector.notices(self.background.vault)]
 
     def on_guard(self, request: Request) -> object:
@@ -185,6 +194,7 @@ class Sidecar:
             arguments,
             persistent=request["name"] in SHELLS and not request["takesWorkdir"],
             early=early,
+            ahead=request.get("ahead", False),
         )
         if event:
             append = partial(self.app.store.append, self.app.store.workspace(tap.workspace), [event])

@@ -108,15 +108,6 @@ class Tap:
         moment = Moment.of(self.app, self.id)
         return moment.origin(call), moment.calls[call].time if call in moment.calls else None
 
-    def finished_writes(self) -> list[str]:
-        """The paths of the calls that the guard let through and that have since ended."""
-        if not self.guard.writing:
-            return []
-        running = Moment.of(self.app, self.id).calls
-        return [
-            path for call in list(self.guard.writing) if call not in running for path in self.guard.writing.pop(call)
-        ]
-
     def derive_history(self) -> None:
         """Apply the calls that the session made before kbproj saw it."""
         derive(self.app, [self.id], [self.id], file_turns=False)

@@ -102,3 +102,17 @@ def test_crashed_sessions_are_finished_from_dshs_files_though_one_is_damaged(wor
     put(world.app.store.session("bad").existing().path, "junk")
     pipe.ask("configure", protocol=PROTOCOL, profile="p")
     assert eventually(lambda: "最后一轮" in get(world.doc("good")))
+
+
+def test_a_question_ahead_of_the_events_is_answered_only_if_they_cannot_matter(world, pipe):
+    vault = make_vault(world.root / "v")
+    pipe.ask("configure", protocol=PROTOCOL, profile="p", config={"vaultRoot": str(vault)})
+    pipe.open(Log("s", world.workspace).ask("问"))
+
+    def guard(folder, **more):
+        arguments = {"file_path": str(folder / "a.md")}
+        return pipe.ask("guard", session="s", name="write", call="c", arguments=arguments, **more)["result"]
+
+    assert guard(world.workspace, ahead=True) is None
+    assert guard(vault, ahead=True) is False
+    assert "CLAUDE.md" in guard(vault)

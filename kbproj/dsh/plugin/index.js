@@ -207,7 +207,11 @@ function guardWrites(ctx, sidecar, askQuickly, safely) {
   }))
   ctx.on('tools/pre-execute', async (exec, next) => {
     const request = exec.agent && sidecar.policy?.guarded.includes(exec.name) !== false && question(exec)
-    if (request) denials.set(exec, await askQuickly(exec.agent.session, request))
+    if (!request) return next()
+    const denial = askQuickly(exec.agent.session, request)
+    // DSH makes its log durable before it runs the tool. Begun now, that covers the wait; if it fails, DSH tries again.
+    if (!exec.parent) safely(() => ctx.sessions.flush(exec.agent.session).catch(() => {}))()
+    denials.set(exec, await denial)
     return next()
   })
   ctx.tools.guard((exec) => denials.get(exec) ?? undefined)

@@ -6,7 +6,7 @@ import { within } from './sidecar.js'
 const MAX_QUEUED = 5_000
 const MAX_UNANSWERED_CHARS = 16 * 2 ** 20
 const CHUNK_CHARS = 2 ** 20
-const BATCH_MS = 50
+const BATCH_MS = 250
 const RETRY_MS = [2_000, 5_000, 15_000, 60_000]
 const STUCK_MS = 60_000
 
@@ -39,7 +39,7 @@ export class Tap {
     this.emitted = event.seq + 1
     if (this.#queue.push(event) > MAX_QUEUED) this.#queue = []
     if (!this.#flowing) return void (this.#retry || this.connect().catch(() => {}))
-    // Events ride along with the next request, if one comes soon: each batch costs the sidecar a lock and a write.
+    // Each batch costs the sidecar a lock and a write, so events gather, and mostly go while the model is working.
     if (event.type === 'turn/end') this.flush()
     else this.#flush ??= setTimeout(() => this.flush(), BATCH_MS)
   }
@@ -112,11 +112,19 @@ export class Tap {
     if (this.#flowing && this.#next < this.emitted) this.#break()
   }
 
-  /** Ask about this session, after its events. While the sidecar is known to be late, fail at once. */
+  /**
+   * Ask about this session, after its events. While the sidecar is known to be late, fail at once.
+   * What a turn waits on goes `ahead` of routine events, and is asked again if Python answers `false`.
+   */
   async ask(request, ms, { signal, urgent = false } = {}) {
     if (this.sidecar.silent || (urgent && this.#late)) throw new Error('the sidecar is not answering')
     if (urgent && this.#retry && (this.#refusals || !this.sidecar.policy)) throw new Error('the log is behind')
+    const routine = (event) => this.sidecar.policy.routine?.includes(event.type)
     const answer = (async () => {
+      if (urgent && this.#flowing && this.#queue.length && this.#queue.every(routine)) {
+        const result = await this.sidecar.send({ ...request, session: this.id, ahead: true })
+        if (result !== false) return result
+      }
       this.flush()
       if (!this.#flowing) await this.connect()
       return this.sidecar.send({ ...request, session: this.id })
