@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when the command runs."""
 
+import atexit
 import gc
 import io
 import os
@@ -13,6 +14,7 @@ from kbproj.cli.parser import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # States are many small objects without cycles. Python 3.11 looks after every 700.
+    atexit.register(gc.freeze)  # Nor is there anything to gain from a last look.
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and (stream.encoding, stream.errors) != ("utf-8", "replace"):
             stream.reconfigure(encoding="utf-8", errors="replace")
