@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from kbproj.app.core import App, Outcome, Progress, no_progress
 from kbproj.app.importing import own_folders
@@ -11,6 +12,7 @@ from kbproj.app.memory import scopes
 from kbproj.app.rebuild import rebuild
 from kbproj.app.render import refresh
 from kbproj.app.task_book import TaskBook
+from kbproj.app.workers import Workers
 from kbproj.base import clock, files
 from kbproj.base.errors import KbError, explain
 from kbproj.base.masking import excerpt
@@ -22,6 +24,8 @@ from kbproj.log.stream import Stream
 from kbproj.projections import reducers_of
 
 IDLE_SECONDS = 7 * 24 * 3600
+_COSTLIER = 8
+"""Compressing warrants a process at this much less of a size than reading does."""
 
 
 @dataclass
@@ -31,27 +35,31 @@ class Compacted(Outcome):
     after: int = 0
 
 
-def compact(app: App, idle_seconds: float = 0, progress: Progress = no_progress) -> Compacted:
+def compact(app: App, idle_seconds: float = 0, progress: Progress = no_progress, jobs: int | None = None) -> Compacted:
+    due = {
+        path.parent: seen[1]
+        for path in (app.store.root / "session").glob("*/[0-9]*.jsonl")
+        if (seen := files.signature(path)) and (not idle_seconds or time.time() - seen[0] / 1e9 >= idle_seconds)
+    }
     result = Compacted()
-    due = []
-    for path in (app.store.root / "session").glob("*/[0-9]*.jsonl"):
-        if (seen := files.signature(path)) and (not idle_seconds or time.time() - seen[0] / 1e9 >= idle_seconds):
-            due.append(path.parent)
-    for done, folder in enumerate(dict.fromkeys(due)):
-        progress("compacting", done, len(due))
-        try:
-            session = read_header(Stream("session", folder, app.store.prepare).header()).id
-            stream = app.store.session(session)
-            app.projector.views(stream, reducers_of("session"))  # So that reading it needs no decompression.
-            app.projector.release(stream)
-            if sizes := compaction.compact(stream):
-                result.sessions += 1
-                result.before, result.after = result.before + sizes[0], result.after + sizes[1]
-            else:
-                result.notes.append(f"session {session} is open, and was left as it is")
-        except (KbError, BadLine, OSError) as error:
-            result.problems.append(f"{folder}: {explain(error)}")
+    with Workers(app, _COSTLIER * sum(due.values()), jobs) as workers:
+        for count, done in enumerate(workers.map(_compact, list(due)), 1):
+            progress("compacting", count, len(due))
+            result.add(done)
     return result
+
+
+def _compact(app: App, folder: Path) -> Compacted:
+    try:
+        session = read_header(Stream("session", folder, app.store.prepare).header()).id
+        stream = app.store.session(session)
+        app.projector.views(stream, reducers_of("session"))  # So that reading it needs no decompression.
+        app.projector.release(stream)
+        if sizes := compaction.compact(stream):
+            return Compacted(sessions=1, before=sizes[0], after=sizes[1])
+        return Compacted(notes=[f"session {session} is open, and was left as it is"])
+    except (KbError, BadLine, OSError) as error:
+        return Compacted(problems=[f"{folder}: {explain(error)}"])
 
 
 @dataclass
@@ -63,23 +71,29 @@ class Verified(Outcome):
 def verify(app: App, progress: Progress = no_progress) -> Verified:
     """It changes nothing. A file that is merely behind the log is a note: that is where a kill may leave it."""
     result = Verified()
-    streams = app.store.streams()
-    for stream in streams:
-        progress("checking lines", result.streams, len(streams))
-        result.streams += 1
-        fix = "restore the file from a backup, or delete that line"
-        if stream.kind == "session":
-            session = stream.name.partition("/")[2]
-            fix = "run `kbproj import` to take it from DSH's own log"
-            if app.store.is_purged(session):
-                result.problems.append(f"{stream.name}: a purge was cut short; run `kbproj purge --session {session}`")
-        try:
-            result.problems += [f"{stream.existing().path}, {fault}; {fix}" for fault in _check_lines(stream, result)]
-        except (KbError, OSError) as error:
-            result.problems.append(explain(error))
+    sizes = {stream.name: stream.existing().size for stream in app.store.streams()}
+    with Workers(app, sum(sizes.values())) as workers:
+        for done in workers.map(_verify, list(sizes)):
+            result.add(done)
+            progress("checking lines", result.streams, len(sizes))
     compared = rebuild(app, [], check=True, progress=progress)
     result.problems += compared.problems
     result.notes += compared.notes + compared.behind
+    return result
+
+
+def _verify(app: App, name: str) -> Verified:
+    result, stream = Verified(streams=1), app.store.stream(name)
+    fix = "restore the file from a backup, or delete that line"
+    if stream.kind == "session":
+        session = name.partition("/")[2]
+        fix = "run `kbproj import` to take it from DSH's own log"
+        if app.store.is_purged(session):
+            result.problems.append(f"{name}: a purge was cut short; run `kbproj purge --session {session}`")
+    try:
+        result.problems += [f"{stream.existing().path}, {fault}; {fix}" for fault in _check_lines(stream, result)]
+    except (KbError, OSError) as error:
+        result.problems.append(explain(error))
     return result
 
 

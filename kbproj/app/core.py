@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import iadd
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,11 @@ class Outcome:
     written: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+
+    def add(self, part: "Outcome") -> None:
+        """Take in the lists and counts of a part of the work."""
+        for name, value in vars(part).items():
+            setattr(self, name, iadd(getattr(self, name), value))
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Refolds projections from the log, streams in parallel, and refreshes the files that kbproj maintains."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,8 +12,6 @@ from kbproj.fold.checkpoints import Checkpoint
 from kbproj.fold.projector import record_problems
 from kbproj.fold.rebuild import Refold, refold
 from kbproj.projections import reducers_of
-
-_WORTH_A_PROCESS = 32 * 2**20
 
 
 @dataclass
@@ -36,8 +33,7 @@ def rebuild(
     sizes = {s.name: s.existing().size for s in everything if reducers_of(s.kind, names)}
     streams = sorted(sizes, key=sizes.__getitem__, reverse=True)
     result.streams, total = len(streams), sum(sizes.values())
-    jobs = jobs or min(os.cpu_count() or 1, 1 + total // _WORTH_A_PROCESS, 16)
-    with Workers(app, min(jobs, len(everything))) as workers:
+    with Workers(app, total, jobs and min(jobs, len(everything) or 1)) as workers:
         refolds = workers.map(partial(_refold, names=names), streams)
         for done in refolds if check else _saving(app, refolds, whole=not names):
             result.bytes += done.size
@@ -52,10 +48,7 @@ def rebuild(
         scopes = [None, *app.store.workspaces()] if everything else []
         for count, outcome in enumerate(workers.map(partial(_refresh, check=check), scopes), 1):
             progress("rendering", count, len(scopes))
-            result.written += outcome.written
-            result.notes += outcome.notes
-            result.problems += outcome.problems
-            result.behind += outcome.behind
+            result.add(outcome)
     return result
 
 

@@ -12,11 +12,15 @@ from kbproj.app.core import App
 A = TypeVar("A")
 R = TypeVar("R")
 
+_WORTH_A_PROCESS = 32 * 2**20
+_MOST = 61  # on Windows
+
 
 class Workers:
-    """With fewer than two, this process does the work."""
+    """As many as `jobs`, or else as the cores and the `size` in bytes warrant. One is this process itself."""
 
-    def __init__(self, app: App, count: int) -> None:
+    def __init__(self, app: App, size: int, jobs: int | None = None) -> None:
+        count = min(jobs or min(os.cpu_count() or 1, 1 + size // _WORTH_A_PROCESS, 16), _MOST)
         self._app, self._count, self._pool = app, count, None
         if count > 1:
             from concurrent.futures import ProcessPoolExecutor

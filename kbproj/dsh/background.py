@@ -93,7 +93,7 @@ class Background:
         while not self._stopping.wait(pause):
             from kbproj.app import care
 
-            if (result := care.compact(self.app, care.IDLE_SECONDS)).sessions or result.problems:
+            if (result := care.compact(self.app, care.IDLE_SECONDS, jobs=1)).sessions or result.problems:
                 self.log("compacted", **vars(result))
             pause = _CARE_SECONDS
 
