@@ -126,6 +126,7 @@ def round_trips(root, vault):
                 "arguments": {"command": command, "workdir": str(vault)},
             }
             guards.append(seconds(lambda request=request: ask("guard", session="s", **request)))
+            ask("step", session="s")  # After a call that may write a draft, this one is not an unchanged step.
             time.sleep(0.003)
             pre_steps.append(seconds(lambda: ask("step", session="s") == [] or 1 / 0))
         return guards, pre_steps

@@ -53,6 +53,13 @@ def test_the_index_is_sent_once_and_again_when_the_vault_changes(live):
     assert "cleared by /kb refresh" in live.world.run("why", "--session", "s").out
 
 
+def test_the_step_after_a_write_sees_it_without_waiting_for_a_watcher_or_a_backstop_scan(live):
+    vault = live.with_vault(refreshIntervalMs=10**9)
+    with live.running():
+        live.turn(write(vault / "笔记" / "新草稿.md"))
+        assert "新草稿.md" in live.sent("kb-context")[1]
+
+
 def test_the_watcher_notices_a_commit_from_outside(live):
     vault = live.with_vault(refreshIntervalMs=10**7)
     commit_all(vault)
