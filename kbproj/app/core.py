@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import iadd
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,7 +37,7 @@ class Outcome:
     def add(self, part: "Outcome") -> None:
         """Take in the lists and counts of a part of the work."""
         for name, value in vars(part).items():
-            setattr(self, name, iadd(getattr(self, name), value))
+            vars(self)[name] += value
 
 
 @dataclass
