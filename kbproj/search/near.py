@@ -12,13 +12,14 @@ NEAR = 0.7
 """What such a term counts for, beside 1 for the word itself."""
 
 SAME = {stem: group for group in map(stems, SAME_WORD.split(",")) for stem in group}
-_PLAIN = re.compile("[a-z]{4,20}")
+_PLAIN = re.compile("[a-z]{5,20}")
+"""A shorter word is near to too many others."""
 
 
 def respellings(word: str, frequency: Callable[[str], int]) -> dict[str, int]:
-    """The commonest terms that are one slip of the finger away. A short word is that near to too many."""
+    """The commonest terms that are one slip of the finger away."""
     word = word.lower()
-    if len(word) < 5 or not _PLAIN.fullmatch(word):
+    if not _PLAIN.fullmatch(word):
         return {}
     slips = []
     for at in range(1, len(word) + 1):
@@ -33,7 +34,7 @@ def relatives(wanted: Iterable[str], packed: str) -> dict[str, list[str]]:
     """For each term, its irregular forms, and the terms of a text that end otherwise (`Europe`, `European`)."""
     found = {term: list(SAME.get(term, ())) for term in wanted}
     if starts := {term: term[: max(5, len(term) - 2)] for term in found if _PLAIN.fullmatch(term)}:
-        alike = dict.fromkeys(re.findall(rf" ((?:{'|'.join(starts.values())})[a-z]{{0,4}}) ", packed))
+        alike = dict.fromkeys(re.findall(rf" ((?:{'|'.join(starts.values())})[a-z]{{0,3}}) ", packed))
         for term, start in starts.items():
             found[term] += [other for other in alike if other.startswith(start)]
     return found

@@ -46,6 +46,21 @@ def rank(weights: Weights, candidates: Sequence[Candidate], limit: int, named: C
     return sorted((ranker.read(at, scores[at]) for at in leaders), key=lambda match: -match.score)[:limit]
 
 
+def _count(terms: str, needles: list[tuple[str, str]]) -> dict[str, float]:
+    return {term: count for term, needle in needles if (count := terms.count(needle))}
+
+
+def _spells(text: str, word: str) -> bool:
+    """Whether an English word stands in a text with no more letters after it. A small first letter may be a capital."""
+    for form in dict.fromkeys((word, word[0].upper() + word[1:])) if word.isascii() else ():
+        end = 0
+        while (start := text.find(form, end)) >= 0:
+            end = start + len(form)
+            if not text[end : end + 1].islower():
+                return True
+    return False
+
+
 class _Ranker:
     def __init__(self, weights: Weights, candidates: Sequence[Candidate]) -> None:
         self.weights = weights
@@ -56,17 +71,20 @@ class _Ranker:
         }
         self.terms = weights.rank | phrases
         self._exact = [(term, f" {term} ") for term in (*weights.known, *phrases)]
-        related = relatives(weights.own, "".join(candidate.terms for candidate in candidates))
-        self._near = [
-            (term, f" {other} ")
-            for term, others in related.items()
-            for other in dict.fromkeys(others + weights.respelled.get(term, []))
-            if other not in weights.own
-        ]
-        self.counts, self.held = zip(*(self._count(candidate.terms) for candidate in candidates), strict=True)
+        self._near: list[tuple[str, str]] = []
+        exact = [_count(candidate.terms, self._exact) for candidate in candidates]
+        # Where a passage has every word as it is, there is nothing to guess.
+        if not any(min(weights.shares(dict.fromkeys(counts, 1))) == 1 for counts in exact):
+            related = relatives(weights.own, "".join(candidate.terms for candidate in candidates))
+            self._near = [
+                (term, f" {other} ")
+                for term, others in related.items()
+                for other in dict.fromkeys(others + weights.respelled.get(term, []))
+                if other not in weights.own
+            ]
+        self.counts, self.held = zip(*map(self._with_near, exact, (c.terms for c in candidates)), strict=True)
 
-    def _count(self, terms: str) -> tuple[dict[str, float], Held]:
-        counts: dict[str, float] = {term: count for term, needle in self._exact if (count := terms.count(needle))}
+    def _with_near(self, counts: dict[str, float], terms: str) -> tuple[dict[str, float], Held]:
         held = dict.fromkeys(counts, 1.0)
         for term, needle in self._near:
             if count := terms.count(needle):
@@ -95,7 +113,7 @@ class _Ranker:
         scores = {}
         for at, (text, _) in enumerate(self.candidates):
             if coverage := self._coverage(self.held[at]):
-                spelled = mean([word.isascii() and word in text for word in words], self.concepts)
+                spelled = mean([_spells(text, word) for word in words], self.concepts)
                 scores[at] = bm25[at] / best + _COVERAGE * coverage + _SPELLING * spelled
         return scores
 
@@ -107,8 +125,15 @@ class _Ranker:
         return joints + glue + (0.5 if query.asks_number and _NUMBER.search(terms) else 0)
 
     def read(self, at: int, score: float) -> Match:
-        sentences = [(found.span(), packed(found[0])) for found in _SENTENCES.finditer(self.candidates[at].text)]
-        read = [(span, terms, self._count(terms)[1]) for span, terms in sentences or [((0, 0), "")]]
-        span, terms, held = max(read, key=lambda sentence: self._coverage(sentence[2]))
-        score += _SENTENCE * self._coverage(held) + (_WORDING * self._wording(terms, held) if held else 0)
+        """Add what its best sentence is worth."""
+        best: tuple[float, float, tuple[int, int], Held] = 0, 0, (0, 0), {}
+        for found in _SENTENCES.finditer(self.candidates[at].text):
+            terms = packed(found[0])
+            _, held = self._with_near(_count(terms, self._exact), terms)
+            if (coverage := self._coverage(held)) >= best[0]:
+                wording = self._wording(terms, held) if coverage else 0
+                if (coverage, wording) > best[:2] or best[2] == (0, 0):
+                    best = coverage, wording, found.span(), held
+        coverage, wording, span, held = best
+        score += _SENTENCE * coverage + _WORDING * wording
         return Match(at, score, span, *judge(self.weights, self.held[at], held))

@@ -1,6 +1,6 @@
 import pytest
 
-from kbproj.app.searching import Library
+from kbproj.app.searching import Library, search_memory
 from tests.support.world import put
 
 
@@ -21,6 +21,8 @@ def search(world, query, *texts):
         ("what kind of cache", "The cache is small.", "The kind is small."),
         ("no such file", "There is no such file here.", "There is a big file here."),
         ("端口是多少", "端口是 9090。", "端口是开的。"),
+        ("postgres port", "The Postgres Port is 5432, as the team set it last spring.", "The postgres portal."),
+        ("Europe rules", "The rules for Europe were set by the team last spring.", "European rules."),
         ("timeout of Redis", "Redis waits long.", "timeout waits long."),
     ],
 )
@@ -48,3 +50,20 @@ def test_a_word_that_the_files_have_is_not_respelled(world):
 @pytest.mark.parametrize("query", ["port", "40401"])
 def test_short_words_and_numbers_are_not_respelled(world, query):
     assert search(world, query, "post 40402").hits == []
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("how large is the upload limit", "The upload limit is set per tenant.\nThe upload limit is 25 MB."),
+        ("备份保留多久", "备份保留策略由运维决定。\n备份保留 30 天。"),
+    ],
+)
+def test_of_equal_sentences_the_one_with_the_number_is_cited(world, query, text):
+    assert search(world, query, text).hits[0].line == 2
+
+
+@pytest.mark.parametrize(("query", "text"), [("redis", "We redirect"), ("port", "Use portrait"), ("auth", "An author")])
+def test_a_word_that_merely_starts_alike_is_not_remembered(world, query, text):
+    world.remember("k", text)
+    assert search_memory(world.app, [world.memory()], query)["entries"] == []
