@@ -112,12 +112,13 @@ class Sidecar:
         library = partial(self._library, tap.workspace)
         return tools.Caller(self.app, tap, self.background.vault, library, request["health"], request.get("call", ""))
 
-    def _note_writes(self, tap: Tap) -> None:
-        """Between steps, every call that the guard let through has ended."""
-        written, tap.guard.written = tap.guard.written, []
+    def _note_writes(self, tap: Tap, *, ended: bool) -> None:
+        """Tell the vault of the writes that the guard let through. Only between steps have they surely all `ended`."""
         if vault := self.background.vault:
-            for path in written:
+            for path in tap.guard.written:
                 vault.invalidate(path)
+        if ended:
+            tap.guard.written.clear()
 
     def on_ping(self, request: Request) -> object:
         return {"version": __version__, "protocol": PROTOCOL}
@@ -170,7 +171,7 @@ class Sidecar:
             self.background.do(("workspace", tap.workspace), "deriving history", tap.derive_history)
         if tap.turn_ended:
             tap.turn_ended = False
-            self._note_writes(tap)
+            self._note_writes(tap, ended=True)
             self.background.do(("workspace", tap.workspace), "finishing a turn", partial(finish_turn, self.app, tap.id))
 
     def on_close(self, request: Request) -> None:
@@ -180,7 +181,7 @@ class Sidecar:
 
     def on_step(self, request: Request) -> object:
         tap = self._tap(request)
-        self._note_writes(tap)
+        self._note_writes(tap, ended=True)
         return [] if tap.purged else [notice._asdict() for notice in tap.injector.notices(self.background.vault)]
 
     def on_guard(self, request: Request) -> object:
@@ -203,6 +204,7 @@ class Sidecar:
 
     def on_tool(self, request: Request) -> object:
         caller, name = self._caller(request), request["name"]
+        self._note_writes(caller.tap, ended=False)
         work = partial(tools.run_tool, caller, name, request.get("arguments") or {})
         if name in tools.WRITERS:
             return self._later(request, ("workspace", caller.tap.workspace), work, needed=True)

@@ -56,8 +56,10 @@ def test_the_index_is_sent_once_and_again_when_the_vault_changes(live):
 def test_the_step_after_a_write_sees_it_without_waiting_for_a_watcher_or_a_backstop_scan(live):
     vault = live.with_vault(refreshIntervalMs=10**9)
     with live.running():
-        live.turn(write(vault / "笔记" / "新草稿.md"))
-        assert "新草稿.md" in live.sent("kb-context")[1]
+        _, status = live.turn([write(vault / "笔记" / "新草稿.md"), call("kb_status")])
+        assert "新草稿.md" in status
+        live.turn(write(vault / "笔记" / "又一篇.md"))
+        assert "又一篇.md" in live.sent("kb-context")[2]
 
 
 def test_the_watcher_notices_a_commit_from_outside(live):
