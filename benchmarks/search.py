@@ -77,7 +77,9 @@ def load(path):
     passages, questions = [], []
     for number, article in enumerate(json.loads(path.read_bytes())["data"]):
         for paragraph in article["paragraphs"]:
-            questions += [(qa["question"], len(passages), number % 2 == 1) for qa in paragraph["qas"]]
+            questions += [
+                (qa["question"], len(passages), number % 2 == 1) for qa in paragraph["qas"] if qa["question"].strip()
+            ]
             passages.append(paragraph["context"])
     return passages, questions
 

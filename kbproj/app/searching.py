@@ -14,9 +14,10 @@ from kbproj.base import paths
 from kbproj.base.errors import KbError, UsageError, explain
 from kbproj.base.masking import mask
 from kbproj.search.files import MAX_FILES
-from kbproj.search.index import CONVERSATION, EVIDENCE, RootIndex, Staleness, Stored, candidates, no_panic
+from kbproj.search.index import RootIndex, Staleness
 from kbproj.search.query import Query, analyse
 from kbproj.search.ranking import Candidate, Match, rank
+from kbproj.search.reader import CONVERSATION, EVIDENCE, Stored, no_panic
 from kbproj.search.synonyms import read_synonyms
 from kbproj.search.terms import packed
 from kbproj.search.verdict import Verdict
@@ -172,18 +173,18 @@ class Library:
     def answer(self, query: Query, limit: int | None = None) -> Answer:
         """From the indexes as they are."""
         limit = min(max(limit or self.app.settings.max_passages, 1), MAX_PASSAGES)
-        searchers = [(index, searcher) for index in self.indexes if (searcher := index.searcher())]
+        readers = [(index, reader) for index in self.indexes if (reader := index.reader())]
 
         def best(field: str, limit: int) -> list[tuple[Match, RootIndex, Stored]]:
             def frequency(term: str) -> int:
-                return sum(searcher.doc_freq(field, term) for _, searcher in searchers)
+                return sum(reader.frequency(field, term) for _, reader in readers)
 
-            weights = Weights(query, frequency, sum(index.passages for index, _ in searchers))
+            weights = Weights(query, frequency, sum(index.passages for index, _ in readers))
             if field == EVIDENCE:
                 weights.respell()
             found: dict[tuple[str, int, str], tuple[RootIndex, Stored]] = {}
-            for index, searcher in searchers:  # One root may lie inside the other.
-                for stored in candidates(searcher, field, weights.wanted(), max(_CANDIDATES, 2 * limit)):
+            for index, reader in readers:  # One root may lie inside the other.
+                for stored in reader.candidates(field, weights.wanted(), max(_CANDIDATES, 2 * limit)):
                     found.setdefault((paths.join(index.root, stored.path), stored.line, stored.text), (index, stored))
             pool = list(found.values())
             path = "/" + query.text.strip().replace("\\", "/").lower().lstrip("./")

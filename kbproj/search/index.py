@@ -5,12 +5,11 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import tantivy
@@ -21,13 +20,11 @@ from kbproj.base.files import Signature
 from kbproj.base.masking import mask
 from kbproj.search.files import MAX_FILE, Listing, list_files, read_text
 from kbproj.search.passages import cut_file
+from kbproj.search.reader import CONVERSATION, EVIDENCE, SCHEMA, Reader, Stored, no_panic
 from kbproj.search.terms import packed
 
 VERSION = 1
 """Raise it when terms, passages, masking or the schema change."""
-
-EVIDENCE, CONVERSATION = "evidence", "conversation"
-"""The two searched fields. Kept apart, a repeated question does not even change how rare its words are."""
 
 _WRITER_BYTES = 48 * 10**6
 _COMMIT_SECONDS = 1.5
@@ -43,16 +40,6 @@ class Known(msgspec.Struct, array_like=True, gc=False):
     """Those that are evidence."""
 
 
-class Stored(NamedTuple):
-    path: str
-    line: int
-    text: str
-    trail: list[str]
-    conversation: bool
-    terms: str
-    """With a space on both sides of each."""
-
-
 @dataclass
 class Staleness:
     added: list[str] = field(default_factory=list)
@@ -63,30 +50,6 @@ class Staleness:
 
     def counts(self) -> dict[str, int]:
         return {"added": len(self.added), "changed": len(self.changed), "removed": len(self.removed)}
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("path", tokenizer_name="raw", index_option="basic")
-    for name in (EVIDENCE, CONVERSATION):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
-    builder.add_bytes_field("stored", stored=True)
-    return builder.build()
-
-
-_SCHEMA = _schema()
-_stored = msgspec.msgpack.Decoder(Stored).decode
-
-
-@contextmanager
-def no_panic() -> Iterator[None]:
-    """tantivy reports some damage as ValueError and some as a Rust panic, which is no `Exception`."""
-    try:
-        yield
-    except BaseException as error:
-        if type(error).__name__ == "PanicException":
-            raise ValueError(str(error)) from None
-        raise
 
 
 def _content(path: str, size: int) -> tuple[str, Known]:
@@ -107,7 +70,7 @@ class RootIndex:
         self._manifest = self.folder / "files.msgpack"
         self._loaded: object = None
         self._agreed: dict[str, Signature] | None = None
-        self._index: tantivy.Index | None = None
+        self._reader: Reader | None = None
         self._lock = threading.RLock()
 
     def load(self) -> None:
@@ -118,15 +81,15 @@ class RootIndex:
                 if (stamp := (found.st_mtime_ns, found.st_size, found.st_ino)) == self._loaded:
                     return
                 self.known = msgspec.msgpack.decode(self._manifest.read_bytes(), type=dict[str, Known])
-                self._index = self._open()
+                self._reader = Reader(self._open())
             except (OSError, ValueError):
-                self.known, self._index, stamp = {}, None, (0, 0, 0)
+                self.known, self._reader, stamp = {}, None, (0, 0, 0)
             self._loaded, self._agreed = stamp, None
             self.passages = sum(known.passages for known in self.known.values())
 
     @no_panic()
     def _open(self, *, create: bool = False) -> tantivy.Index:
-        index = tantivy.Index(_SCHEMA, str(self.folder)) if create else tantivy.Index.open(str(self.folder))
+        index = tantivy.Index(SCHEMA, str(self.folder)) if create else tantivy.Index.open(str(self.folder))
         index.config_reader("manual")
         return index
 
@@ -179,7 +142,7 @@ class RootIndex:
         names = [*stale.removed, *stale.changed, *stale.added]
         if not names:
             return self._save(known)
-        if self._index is None:
+        if self._reader is None:
             for old in self.folder.parent.glob("v*"):
                 shutil.rmtree(old, ignore_errors=True)
             self.folder.mkdir(exist_ok=True)
@@ -223,20 +186,9 @@ class RootIndex:
         by_content = Counter(known.skipped for known in self.known.values() if known.skipped)
         return by_content + (self.listing.skipped if self.listing else Counter())
 
-    def searcher(self) -> tantivy.Searcher | None:
+    def reader(self) -> Reader | None:
         self.load()
-        return self._index.searcher() if self._index else None
-
-
-def candidates(searcher: tantivy.Searcher, field: str, wanted: dict[str, float], limit: int) -> Iterator[Stored]:
-    """The best passages by BM25. A query is built of terms, so no text is ever read as query syntax."""
-    term_queries = (
-        tantivy.Query.boost_query(tantivy.Query.term_query(_SCHEMA, field, term, "freq"), weight)
-        for term, weight in wanted.items()
-    )
-    query = tantivy.Query.boolean_query([(tantivy.Occur.Should, term) for term in term_queries])
-    for _, address in searcher.search(query, limit, count=False).hits:
-        yield _stored(searcher.doc(address)["stored"][0])
+        return self._reader
 
 
 def index_folder(store: Path, root: str) -> Path:

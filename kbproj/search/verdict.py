@@ -7,7 +7,7 @@ from kbproj.search.weights import Held, Weights, mean
 
 Verdict = Literal["found", "weak", "none"]
 
-_FOUND, _WEAK = 0.68, 0.4
+_FOUND, _WEAK = 0.76, 0.4
 """Thresholds on the evidence."""
 _ALL_THERE, _NEARLY_THERE, _LEAST = 0.9, 0.6, 0.3
 """Thresholds on the coverage."""

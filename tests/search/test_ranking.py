@@ -67,3 +67,16 @@ def test_of_equal_sentences_the_one_with_the_number_is_cited(world, query, text)
 def test_a_word_that_merely_starts_alike_is_not_remembered(world, query, text):
     world.remember("k", text)
     assert search_memory(world.app, [world.memory()], query)["entries"] == []
+
+
+def test_an_answer_does_not_depend_on_what_was_deleted(world):
+    library = Library(world.app, str(world.workspace))
+    texts = ["the gateway timeout is long", "a proxy timeout", *["gateway retries, gateway quota"] * 40]
+    paths = [put(world.workspace / f"{number}.md", text) for number, text in enumerate(texts)]
+    library.index()
+    for path in paths[2:]:
+        path.unlink()
+    after_deleting = library.search("gateway timeout quota")
+    library.index(rebuild=True)
+    fresh = library.search("gateway timeout quota")
+    assert (after_deleting.verdict, after_deleting.hits) == (fresh.verdict, fresh.hits)
