@@ -152,7 +152,8 @@ class Memory:
     def compare(self, result: Compared) -> None:
         with self._touching():
             if self.baseline.candidates() and not disk.says_the_same(saved := disk.read(self.path), self.document()):
-                result.differs(self.path, edited=self.baseline.is_edited(saved))
+                # A missing or empty memory file is no edit: the next render writes it anew.
+                result.differs(self.path, edited=bool(saved and saved.text.strip() and self.baseline.is_edited(saved)))
 
     def describe(self, id: str, entry: Entry) -> dict[str, Any]:
         origin = entry.origin

@@ -41,9 +41,8 @@ class Baseline:
     def candidates(self) -> list[Version]:
         return [version for version in (self.last(), _load(self._next)) if version]
 
-    def is_edited(self, saved: disk.Saved | None) -> bool:
-        """A missing or empty file is no edit."""
-        return bool(saved and saved.text.strip() and all(saved.text != version.text for version in self.candidates()))
+    def is_edited(self, saved: disk.Saved) -> bool:
+        return all(saved.text != version.text for version in self.candidates())
 
     def accept(self, file: str, text: str) -> None:
         """Note that the log now accounts for this content."""

@@ -47,6 +47,15 @@ def test_rebuild_check_reports_a_document_that_is_behind(world):
     assert "离线的一轮" in get(world.doc())
 
 
+def test_rebuild_check_takes_an_emptied_document_for_an_edit_and_an_emptied_memory_file_for_behind(world):
+    world.turn("部署")
+    world.remember("k", "v")
+    put(world.doc(), "")
+    assert "has a hand edit" in world.run("rebuild", "--check").err
+    put(world.memory().path, "")
+    assert f"{world.memory().path} is behind" in world.run("rebuild", "--check", code=1).err
+
+
 def test_purge_erases_a_session_everywhere_that_kbproj_generated(world, monkeypatch):
     world.write(session="other")
     world.write(rules=["留下的规则"])
