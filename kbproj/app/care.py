@@ -42,7 +42,7 @@ def compact(app: App, idle_seconds: float = 0, progress: Progress = no_progress,
         if (seen := files.signature(path)) and (not idle_seconds or time.time() - seen[0] / 1e9 >= idle_seconds)
     }
     result = Compacted()
-    with Workers(app, _COSTLIER * sum(due.values()), jobs) as workers:
+    with Workers(app, [_COSTLIER * size for size in due.values()], jobs) as workers:
         for count, done in enumerate(workers.map(_compact, list(due)), 1):
             progress("compacting", count, len(due))
             result.add(done)
@@ -72,7 +72,7 @@ def verify(app: App, progress: Progress = no_progress) -> Verified:
     """It changes nothing. A file that is merely behind the log is a note: that is where a kill may leave it."""
     result = Verified()
     sizes = {stream.name: stream.existing().size for stream in app.store.streams()}
-    with Workers(app, sum(sizes.values())) as workers:
+    with Workers(app, sizes.values()) as workers:
         for done in workers.map(_verify, list(sizes)):
             result.add(done)
             progress("checking lines", result.streams, len(sizes))

@@ -33,7 +33,7 @@ def rebuild(
     sizes = {s.name: s.existing().size for s in everything if reducers_of(s.kind, names)}
     streams = sorted(sizes, key=sizes.__getitem__, reverse=True)
     result.streams, total = len(streams), sum(sizes.values())
-    with Workers(app, total, jobs and min(jobs, len(everything) or 1)) as workers:
+    with Workers(app, sizes.values(), jobs) as workers:
         refolds = workers.map(partial(_refold, names=names), streams)
         for done in refolds if check else _saving(app, refolds, whole=not names):
             result.bytes += done.size

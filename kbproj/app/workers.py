@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -17,10 +17,10 @@ _MOST = 61  # on Windows
 
 
 class Workers:
-    """As many as `jobs`, or else as the cores and the `size` in bytes warrant. One is this process itself."""
+    """As many as `jobs`, or else as the cores and the items' `sizes` in bytes warrant. One is this process itself."""
 
-    def __init__(self, app: App, size: int, jobs: int | None = None) -> None:
-        count = min(jobs or min(os.cpu_count() or 1, 1 + size // _WORTH_A_PROCESS, 16), _MOST)
+    def __init__(self, app: App, sizes: Collection[int], jobs: int | None = None) -> None:
+        count = min(jobs or min(os.cpu_count() or 1, 1 + sum(sizes) // _WORTH_A_PROCESS, 16), len(sizes), _MOST)
         self._app, self._count, self._pool = app, count, None
         if count > 1:
             from concurrent.futures import ProcessPoolExecutor
