@@ -54,17 +54,17 @@ def _words(text: str) -> Iterator[str]:
             yield word
 
 
-def _emphasis(word: str, before: str) -> float:
+def _emphasis(word: str, form: tuple[str, ...], before: str) -> float:
     """How surely the answer has this word, whatever the corpus is about."""
     if word[0].isdigit() or (word[0].isupper() and before):
         return 1.4
-    if _VAGUE.issuperset(_form(word)):
+    if _VAGUE.issuperset(form):
         return 0.55
     if not word.isascii():
         return 1.0
-    if before.lower() in ("what", "which", "how", "many"):  # "Which port" is answered by a port, not by the word.
-        return 0.75 * _emphasis(word, "the")
-    return math.pow((min(len(word), 15) + 1) / 8, 0.25)  # Short words are everyday words.
+    by_length = math.pow((min(len(word), 15) + 1) / 8, 0.25)  # Short words are everyday words.
+    # "Which port" is answered by a port, not by the word.
+    return 0.75 * by_length if before.lower() in ("what", "which", "how", "many") else by_length
 
 
 def _take_synonyms(text: str, synonyms: Iterable[list[str]]) -> tuple[str, dict[str, Concept]]:
@@ -86,7 +86,7 @@ def analyse(text: str, synonyms: Iterable[list[str]] = ()) -> Query:
     telling = [(before, w) for before, w in words if w.lower() not in STOP or (w.isupper() and len(w) > 1)]
     for before, word in telling or (() if concepts else words):
         if form := _form(word):
-            concepts.setdefault(" ".join(form), Concept(word, (form,), _emphasis(word, before)))
+            concepts.setdefault(" ".join(form), Concept(word, (form,), _emphasis(word, form, before)))
     kept = list(concepts.values())[:_MAX_CONCEPTS]
     own = {term for concept in kept for form in concept.forms for term in form}
     characters = dict.fromkeys(c for concept in kept for run, _ in runs(concept.word) for c in run)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Container, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from kbproj.search.near import NEAR, relatives
@@ -34,6 +35,13 @@ class Match(NamedTuple):
     sentence: tuple[int, int]
     verdict: Verdict
     missing: list[str]
+
+
+class _Sentence(NamedTuple):
+    coverage: float
+    wording: float
+    span: tuple[int, int]
+    held: Held
 
 
 def rank(weights: Weights, candidates: Sequence[Candidate], limit: int, named: Container[int] = ()) -> list[Match]:
@@ -124,16 +132,15 @@ class _Ranker:
         glue = sum(f" {term} " in terms for term in query.glue) / len(self.concepts)
         return joints + glue + (0.5 if query.asks_number and _NUMBER.search(terms) else 0)
 
+    def _sentence(self, found: re.Match[str]) -> _Sentence:
+        terms = packed(found[0])
+        _, held = self._with_near(_count(terms, self._exact), terms)
+        coverage = self._coverage(held)
+        return _Sentence(coverage, self._wording(terms, held) if coverage else 0, found.span(), held)
+
     def read(self, at: int, score: float) -> Match:
         """Add what its best sentence is worth."""
-        best: tuple[float, float, tuple[int, int], Held] = 0, 0, (0, 0), {}
-        for found in _SENTENCES.finditer(self.candidates[at].text):
-            terms = packed(found[0])
-            _, held = self._with_near(_count(terms, self._exact), terms)
-            if (coverage := self._coverage(held)) >= best[0]:
-                wording = self._wording(terms, held) if coverage else 0
-                if (coverage, wording) > best[:2] or best[2] == (0, 0):
-                    best = coverage, wording, found.span(), held
-        coverage, wording, span, held = best
-        score += _SENTENCE * coverage + _WORDING * wording
-        return Match(at, score, span, *judge(self.weights, self.held[at], held))
+        sentences = map(self._sentence, _SENTENCES.finditer(self.candidates[at].text))
+        best = max(sentences, key=attrgetter("coverage", "wording"), default=_Sentence(0, 0, (0, 0), {}))
+        score += _SENTENCE * best.coverage + _WORDING * best.wording
+        return Match(at, score, best.span, *judge(self.weights, self.held[at], best.held))
