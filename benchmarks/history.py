@@ -9,11 +9,11 @@ from itertools import count
 
 from benchmarks.common import KBPROJ, medians, process, report, scratch, seconds
 from benchmarks.generate import generate, session
-from kbproj.app import tasks
-from kbproj.app.searching import Library
-from kbproj.dsh import tab, tools
-from kbproj.dsh.declarations import PROTOCOL
-from kbproj.dsh.tap import Tap
+from kbproj.app.tool import Caller, all_tools
+from kbproj.features.tasks.operations import finish_turn
+from kbproj.hosts.dsh import tab
+from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
+from kbproj.hosts.dsh.tap import Tap
 from tests.support.logs import Log
 from tests.support.world import World, put
 
@@ -79,7 +79,13 @@ def commands(worlds):
     for command in (
         *("sessions", f"log --session {SESSION}", f"why --session {SESSION}", "render --workspace .", "verify"),
         *("task list --workspace .", "memory list --workspace .", "memory set k v --workspace ."),
-        *("memory history --workspace .", "search 部署配置 --workspace .", "index --workspace ."),
+        *(
+            "memory history --workspace .",
+            "brief --workspace .",
+            "project --workspace .",
+            "search 部署配置 --workspace .",
+            "index --workspace .",
+        ),
     ):
         compare(command.partition(" --")[0], *both(3, *command.split()))
 
@@ -87,11 +93,10 @@ def commands(worlds):
 def requests(worlds):
     callers = []
     for world in worlds:
-        tap, library = Tap(world.app, Log("live", world.workspace).header), Library(world.app, str(world.workspace), 60)
+        tap = Tap(world.app, Log("live", world.workspace).header)
         tap.open()
         tap.take(Log("live", world.workspace).ask("问").lines)
-        health = {"lag": 0, "restarts": 0, "faults": [], "registered": [], "hidden": []}
-        callers.append(tools.Caller(world.app, tap, None, lambda library=library: library, health))
+        callers.append(Caller(tap.session))
 
     def both(name, work):
         def run(caller):
@@ -112,11 +117,12 @@ def requests(worlds):
         ("kb_status", {}),
     ]:
         both(
-            f"tool {name} {arguments.get('action', '')}".strip(), lambda c, n=name, a=arguments: tools.run_tool(c, n, a)
+            f"tool {name} {arguments.get('action', '')}".strip(),
+            lambda c, n=name, a=arguments: all_tools()[n].reply(c, a),
         )
-    document = tab.answer(callers[0], {"view": "tasks"})["data"]["documents"][0]["id"]
+    document = tab.answer(callers[0], {"view": "tasks"}, "en").data["documents"][0]["id"]
     for view in ("tasks", "document", "memory", "session"):
-        both(f"tab {view}", lambda caller, view=view: tab.answer(caller, {"view": view, "id": document})["data"])
+        both(f"tab {view}", lambda caller, view=view: tab.answer(caller, {"view": view, "id": document}, "en").data)
 
 
 def finishing(root):
@@ -129,12 +135,23 @@ def finishing(root):
 
     def finish(world):
         world.deliver(world.log().turn("问题", "回答" * 200))
-        return seconds(lambda: tasks.finish_turn(world.app, "s"))
+        return seconds(lambda: finish_turn(world.app, world.session().project, "s"))
 
     few, many = medians(41, *(lambda world=world: finish(world) for world in map(prepared, (10, 1000))))
     report(
         "finishing a turn, 1,000 tasks / 10", many / few, at_most=5, detail=f"{few * 1e3:.1f} ms and {many * 1e3:.1f}"
     )
+
+
+def adopting(root):
+    def adopt(size):
+        world = World(root / f"adopting-{next(numbers)}")
+        for number in range(size):
+            put(world.doc(f"任务 {number}"), f"# 知识库 · 任务 {number}\n\n## 2. 操作规则\n\n- 第 {number} 条规则\n")
+        return seconds(world.render)
+
+    few, many = medians(3, lambda: adopt(300), lambda: adopt(3000))
+    report("adopting 3,000 documents / 300", many / few, at_most=12, detail=f"{few:.2f} s and {many:.2f}")
 
 
 def reporting(root):
@@ -149,4 +166,5 @@ if __name__ == "__main__":
         commands(worlds)
         requests(worlds)
         finishing(root)
+        adopting(root)
         reporting(root)

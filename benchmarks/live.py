@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.common import KBPROJ, medians, percentile, report, scratch, seconds
 from kbproj.base.settings import Settings
-from kbproj.dsh.declarations import PROTOCOL
-from kbproj.vault.live import LiveIndex
+from kbproj.features.vault.live import LiveIndex
+from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
 from tests.support.live import Live, commit_all, make_vault
 from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
@@ -115,7 +115,7 @@ def round_trips(root, vault):
         corpus = [
             (name, line.removeprefix("out: ").replace("⏎", "\n"))
             for name in ("bash", "pwsh")
-            for line in (ROOT / "tests" / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
+            for line in (ROOT / "tests" / "features" / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
         ]
         guards, pre_steps = [], []
         for name, command in random.Random(0).choices(corpus, k=2000):

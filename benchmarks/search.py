@@ -18,10 +18,10 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.common import KBPROJ, medians, percentile, process, report, scratch, seconds
-from kbproj.app.core import App
-from kbproj.app.searching import Library
-from kbproj.search.passages import cut_file
-from kbproj.search.query import analyse
+from kbproj.app.app import App
+from kbproj.features.search.library import Library
+from kbproj.index.passages import cut_file
+from kbproj.index.query import analyse
 
 STOP = re.compile("an?|the|of|to|in|is|are|was|were|and|or|for|on|with|by|at|as|wh(at|ich|o|en|ere)|how|did|does|do")
 DISTRACTORS = 100_000

@@ -1,3 +1,3 @@
 """An event-sourced session projector for DeepSeek Harness."""
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"

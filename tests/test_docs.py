@@ -1,15 +1,17 @@
 """The manual says what the product does."""
 
-import ast
+import importlib
 import json
 import re
 import sys
+import tomllib
 
 import pytest
 
 from kbproj import projections
+from kbproj.app.tool import all_tools
 from kbproj.base.settings import Settings
-from kbproj.cli.parser import build_parser
+from kbproj.cli.commands import MODULES
 from tests.support.world import ROOT, get, put
 
 DOCS = ROOT / "docs"
@@ -17,12 +19,13 @@ DOCS = ROOT / "docs"
 
 def test_the_page_on_adding_a_projection_runs(world, monkeypatch, request):
     module = world.root / "added" / "failures.py"
-    monkeypatch.setattr(projections, "__path__", [*projections.__path__, str(module.parent)])
+    monkeypatch.syspath_prepend(module.parent)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     monkeypatch.chdir(ROOT)
 
     def restart():
-        sys.modules.pop("kbproj.projections.failures", None)
+        sys.modules.pop("failures", None)
+        importlib.invalidate_caches()
         projections.registry.cache_clear()
 
     request.addfinalizer(restart)
@@ -30,6 +33,10 @@ def test_the_page_on_adding_a_projection_runs(world, monkeypatch, request):
     for kind, block in re.findall(r"```(\w+)\n(.*?)```", get(DOCS / "projections.md"), re.DOTALL):
         if kind == "python":
             put(module, block)
+        if kind == "toml":  # What installing the package leaves behind.
+            [(group, points)] = tomllib.loads(block)["project"]["entry-points"].items()
+            lines = [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]
+            put(module.parent / "failures-1.dist-info" / "entry_points.txt", "\n".join(lines))
         for old, new in re.findall(r"^-(.*\n)((?:\+.*\n)+)", block, re.MULTILINE) if kind == "diff" else ():
             put(module, get(module).replace(old, re.sub(r"(?m)^\+", "", new)))
         restart()
@@ -48,8 +55,12 @@ def test_every_setting_is_listed_with_its_default():
     }
 
 
+def test_every_tool_is_listed():
+    assert [name for name in all_tools() if f"`{name}`" not in get(DOCS / "tools.md")] == []
+
+
 def test_every_command_is_listed():
-    commands = re.findall(r"^    (\w+)", build_parser().format_help(), re.MULTILINE)
+    commands = " ".join(MODULES.values()).split()
     assert len(commands) > 20
     assert [name for name in commands if f"`{name}" not in get(DOCS / "commands.md")] == []
 
@@ -64,13 +75,12 @@ def test_ci_runs_the_readmes_test_command():
     assert re.search(r".*-m pytest", get(ROOT / "README.md"))[0] in get(ROOT / ".ci" / "run")
 
 
-def test_imports_follow_the_order_of_the_architecture_page():
-    order = re.findall(r"^\| `(\w+)/` \|", get(DOCS / "architecture.md"), re.MULTILINE)
-    against = [
-        (path.name, node.module)
-        for path in ROOT.glob("kbproj/*/**/*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("kbproj.")
-        if order.index(node.module.split(".")[1]) > order.index(path.relative_to(ROOT).parts[1])
-    ]
-    assert against == []
+def test_the_briefing_in_the_manual_is_what_the_model_gets(world):
+    log = world.log().ask("Add retries to the payment webhook.")
+    log.todos(completed=["Read the handler"], in_progress=["Add backoff"], pending=["Update the docs"])
+    log.message("Do not touch the billing schema.").tool("write", file_path="webhook.py")
+    world.own(log.run("pytest tests/test_webhook.py", "FAILED tests/test_webhook.py::test_retry - Timeout", 1))
+    undated = re.sub(r"[\d-]+ \d\d:\d\d", "", world.run("brief", "continue").out)
+    for page in (ROOT / "README.md", ROOT / "README.zh.md"):
+        shown = re.search(r"(?s)```text\n(.*?)```", get(page))[1]
+        assert re.sub(r"[\d-]+ \d\d:\d\d", "", shown).splitlines() == undated.splitlines()[2:-1]

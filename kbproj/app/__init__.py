@@ -1,1 +1,1 @@
-"""Each operation, once. The CLI, the tools, /kb and the tab all call these."""
+"""What every feature is built on: the `App`, projects, live sessions, and the ways in which a feature plugs in."""

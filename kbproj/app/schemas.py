@@ -1,36 +1,46 @@
-"""The JSON Schemas of events, projection states and settings: `python -m kbproj.app.schemas schemas`."""
+"""The JSON Schemas of events, projection states, settings and the sidecar's messages.
 
-import json
+`python -m kbproj.app.schemas schemas` writes them.
+"""
+
 import sys
 from functools import reduce
+from importlib import import_module
 from operator import or_
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from kbproj.base import settings
-from kbproj.events import codec, session
+from kbproj.base import jsontext, settings
+from kbproj.events import codec, session, wire
 from kbproj.projections import registry
 
+_PROTOCOL = "kbproj.hosts.dsh.protocol"
+"""Named and not imported, as the features are: it lies in a layer that builds on this one."""
 
-def _shape(schema: Any, named: bool = False) -> Any:
-    """Without titles and descriptions: rewording a docstring calls for no new version."""
-    if isinstance(schema, list):
+
+def _shape(schema: Any) -> Any:
+    """A schema without titles and descriptions: rewording a docstring calls for no new version."""
+    if isinstance(schema, list | tuple):
         return [_shape(member) for member in schema]
-    if isinstance(schema, dict):
-        kept = (key for key in schema if named or key not in ("title", "description"))
-        return {key: _shape(schema[key], not named and key in ("properties", "$defs")) for key in kept}
-    return schema
+    if not isinstance(schema, dict):
+        return schema
+    shape = {}
+    for key, value in schema.items():
+        if key in ("properties", "$defs"):  # Here `title` may be the name of a field.
+            shape[key] = {name: _shape(member) for name, member in value.items()}
+        elif key not in ("title", "description"):
+            shape[key] = _shape(value)
+    return shape
 
 
 def schemas() -> dict[str, Any]:
-    """By file name, which carries the version."""
+    """Every schema by its file name, which carries the version."""
     vocabulary = reduce(or_, session.SessionEvent.__subclasses__())
     found = {
+        **import_module(_PROTOCOL).schemas(),
         f"settings.v{settings.VERSION}": settings.Settings.model_json_schema(),
-        f"events/session.v{session.VERSION}": msgspec.json.schema(vocabulary),
-        **{f"events/{e.type.replace('/', '-')}.v{e.version}": e.model_json_schema() for e in codec.EVENTS},
+        f"events/session.v{session.VERSION}": wire.schema(vocabulary),
+        **{f"events/{e.type.replace('/', '-')}.v{e.version}": e.model_json_schema() for e in codec.EVENTS.values()},
         **{
             f"projections/{name}.v{reducer.version}": reducer.state.model_json_schema(mode="serialization")
             for name, reducer in registry().items()
@@ -40,11 +50,12 @@ def schemas() -> dict[str, Any]:
 
 
 def add_missing(folder: Path) -> None:
-    """A version's file is never rewritten, so a changed model needs a new version to get its schema."""
+    """Write the schemas that a folder lacks. None is rewritten, so a changed model needs a new version."""
     for name, schema in schemas().items():
-        if not (path := folder / name).exists():
+        path = folder / name
+        if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(schema, ensure_ascii=False, indent=2) + "\n", "utf-8", newline="\n")
+            path.write_bytes(jsontext.dumps(schema, indent=True) + b"\n")
 
 
 if __name__ == "__main__":

@@ -5,30 +5,27 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from kbproj.app.core import App, Outcome
-from kbproj.app.memory import scopes
-from kbproj.app.task_folder import task_folder
+from kbproj.app.app import App
+from kbproj.app.outcome import Outcome
+from kbproj.app.project import Project
+from kbproj.app.upkeep import upkeeps
 from kbproj.base.errors import explain
 
 _SETTLE_MS = 200
 """Long enough for an editor to finish a save by delete and rename."""
 
 
-def record_edits(app: App, workspace: str, changed: set[str] | None = None) -> Outcome:
-    """Log the hand edits of a workspace, or of its `changed` paths, and of memory. It writes no Markdown."""
+def record_edits(app: App, project: Project, changed: set[str] | None = None) -> Outcome:
+    """Log the hand edits of a project's files, or of the `changed` ones. It writes no Markdown."""
     outcome = Outcome()
-    for memory in scopes(app, workspace, outcome=outcome):
-        memory.refresh()
-    if Path(workspace, app.settings.dir).is_dir():
-        with task_folder(app, workspace, outcome) as folder:
-            names = set(map(os.path.basename, changed or ()))
-            tasks = folder.book.state.tasks
-            folder.take(None if changed is None else [id for id in tasks if folder.file_of(id, tasks[id]) in names])
+    for upkeep in upkeeps(app):
+        upkeep.record_edits(project, changed, outcome)
     return outcome
 
 
-def document_folders(app: App, workspace: str) -> list[Path]:
-    return [Path(workspace, app.settings.dir), app.home / "memory", app.home / "memory" / "projects"]
+def document_folders(app: App, project: Project) -> list[Path]:
+    """Where people edit a project's files."""
+    return [folder for upkeep in upkeeps(app) for folder in upkeep.folders(project)]
 
 
 def _nearest_folder(path: Path) -> Path:
@@ -51,8 +48,10 @@ def watch(
         found = folders if recursive else map(_nearest_folder, folders)
         return {folder: folder.stat().st_ino for folder in found if folder.is_dir()}
 
-    while not stop.is_set() and (watched := watchable()):
-        first = True
+    while not stop.is_set():
+        watched, first = watchable(), True
+        if not watched:
+            return
         for changes in watchfiles.watch(
             *watched,
             watch_filter=matters,
@@ -70,13 +69,15 @@ def watch(
                 break
 
 
-def watch_workspace(
-    app: App, workspace: str, report: Callable[[Outcome], object], stop: threading.Event | None = None
+def watch_project(
+    app: App, project: Project, report: Callable[[Outcome], object], stop: threading.Event | None = None
 ) -> None:
+    """Record a project's hand edits as they are saved, and report on each burst."""
+
     def changed(paths: set[str]) -> None:
         try:
-            report(record_edits(app, workspace, paths or None))
+            report(record_edits(app, project, paths or None))
         except Exception as error:
             report(Outcome(problems=[explain(error)]))
 
-    watch(document_folders(app, workspace), changed, stop or threading.Event())
+    watch(document_folders(app, project), changed, stop or threading.Event())

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Self, TypeVar
 
-from kbproj.app.core import App
+from kbproj.app.app import App
 
 A = TypeVar("A")
 R = TypeVar("R")
@@ -20,7 +20,8 @@ class Workers:
     """As many as `jobs`, or else as the cores and the items' `sizes` in bytes warrant. One is this process itself."""
 
     def __init__(self, app: App, sizes: Collection[int], jobs: int | None = None) -> None:
-        count = min(jobs or min(os.cpu_count() or 1, 1 + sum(sizes) // _WORTH_A_PROCESS, 16), len(sizes), _MOST)
+        warranted = min(os.cpu_count() or 1, 1 + sum(sizes) // _WORTH_A_PROCESS, 16)
+        count = min(jobs or warranted, len(sizes), _MOST)
         self._app, self._count, self._pool = app, count, None
         if count > 1:
             from concurrent.futures import ProcessPoolExecutor
@@ -36,6 +37,7 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
     def map(self, work: Callable[[App, A], R], items: Sequence[A]) -> Iterator[R]:
+        """The result of `work` for each item, in order."""
         if self._pool is None:
             return (work(self._app, item) for item in items)
         chunk = 1 + len(items) // (32 * self._count)

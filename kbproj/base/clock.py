@@ -9,12 +9,18 @@ Zone = tzinfo | None
 
 
 def now() -> int:
+    """The time, as events give it."""
     return time.time_ns() // 10**6
 
 
 def minute(moment: int, zone: Zone) -> str:
-    """`YYYY-MM-DD HH:MM`."""
+    """An event's time as people read it: `YYYY-MM-DD HH:MM`."""
     return _minute(moment // 60_000, zone)
+
+
+def day(moment: int, zone: Zone) -> str:
+    """An event's date as people read it: `YYYY-MM-DD`."""
+    return minute(moment, zone)[:10]
 
 
 @lru_cache(8192)
@@ -44,6 +50,7 @@ def local_zone_name() -> str:
 
 
 def zone_named(name: str) -> Zone:
+    """The zone with an IANA name, or else the machine's own."""
     from zoneinfo import ZoneInfo
 
     try:

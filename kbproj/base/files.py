@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,6 +25,7 @@ _COARSEST_MTIME_NS = 2 * 10**9  # FAT
 
 
 def signature(path: str | Path) -> Signature | None:
+    """What tells whether a file has changed, without reading it. None if it is missing."""
     try:
         found = os.stat(path)
     except OSError:
@@ -33,7 +35,10 @@ def signature(path: str | Path) -> Signature | None:
 
 def settled(seen: Signature | None) -> Signature | None:
     """The signature, if a later change must alter it. Two saves within one clock tick can share one."""
-    return seen if seen and abs(time.time_ns() - seen[0]) > _COARSEST_MTIME_NS else None
+    if seen is None:
+        return None
+    modified, _ = seen
+    return seen if abs(time.time_ns() - modified) > _COARSEST_MTIME_NS else None
 
 
 def make_private(folder: Path) -> None:
@@ -63,18 +68,20 @@ def replace(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, private: bool = False, durable: bool = True) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once it is complete.
 
     Callers hold a lock, so the temporary name is fixed and the next write clears what a kill left.
     """
     temporary = path.with_name(f".{path.name}.tmp")
     temporary.unlink(missing_ok=True)
+    mode = 0o600 if private else 0o666
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if private else 0o666)) as out:
+        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as out:
             yield out
-            out.flush()
-            os.fsync(out.fileno())
+            if durable:
+                out.flush()
+                os.fsync(out.fileno())
         with suppress(FileNotFoundError):
             temporary.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IWUSR)
         replace(temporary, path)
@@ -82,9 +89,11 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         with suppress(OSError):
             temporary.unlink()
         raise
-    sync_folder(path.parent)
+    if durable:
+        sync_folder(path.parent)
 
 
-def write(path: Path, content: bytes, *, private: bool = False) -> None:
-    with replacing(path, private=private) as out:
+def write(path: Path, content: bytes, *, private: bool = False, durable: bool = True) -> None:
+    """Replace a file's content in one step. Unless it is `durable`, a power cut may leave it empty."""
+    with replacing(path, private=private, durable=durable) as out:
         out.write(content)

@@ -6,9 +6,8 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Callable
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 
 _WINDOWS = re.compile(r"[A-Za-z]:|\\\\|//[^/]")
@@ -17,14 +16,17 @@ _NAME_LENGTH = 48
 
 
 def dsh_home() -> Path:
+    """Where DSH keeps its profiles and sessions, and kbproj its store."""
     return Path(os.path.abspath(os.path.expanduser(os.environ.get("DSH_HOME", "").strip() or "~/.dsh")))
 
 
 def is_windows(path: str) -> bool:
+    """Whether a path starts with a drive or a network share."""
     return _WINDOWS.match(path) is not None
 
 
 def is_absolute(path: str) -> bool:
+    """Whether a path is absolute on the system that it comes from."""
     return path.startswith("/") or is_windows(path)
 
 
@@ -47,6 +49,7 @@ def below(folder: str, path: str) -> str | None:
 
 
 def short_hash(text: str, length: int = 8) -> str:
+    """The first hex digits of a text's SHA-256."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
@@ -75,16 +78,21 @@ def fold_case(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def file_stem(name: str) -> str:
+def file_stem(name: str, suffix: str) -> str:
+    """A name that every file system takes. One that Windows or `index.md` has reserved gains the `suffix`."""
     stem = re.sub(r'[\\/:*?"<>|\x00-\x1f\x7f-\x9f]', "", name).strip(". ")[:_NAME_LENGTH].strip(". ")
     if reserved := _RESERVED.match(stem):
-        return f"{reserved[0]}_任务{stem[reserved.end() :]}"[:_NAME_LENGTH]
-    return f"{stem}_任务" if stem.lower() == "index" else stem or "未命名任务"
+        return f"{reserved[0]}{suffix}{stem[reserved.end() :]}"[:_NAME_LENGTH]
+    if stem.lower() in ("index", ""):
+        return stem + suffix
+    return stem
 
 
-def free_file_name(name: str, taken: Container[str]) -> str:
-    """The document name for a task. `taken` holds names passed through `fold_case`."""
-    stem = file_stem(name)
-    suffixes = (f" ({number})" if number > 1 else "" for number in count(1))
-    candidates = (f"{stem[: _NAME_LENGTH - len(suffix)]}{suffix}.md" for suffix in suffixes)
-    return next(file for file in candidates if fold_case(file) not in taken)
+def free_file_name(stem: str, is_taken: Callable[[str], bool]) -> str:
+    """`stem.md`, with a number if need be. `is_taken` is asked about names that have passed through `fold_case`."""
+    file, number = f"{stem}.md", 1
+    while is_taken(fold_case(file)):
+        number += 1
+        suffix = f" ({number})"
+        file = f"{stem[: _NAME_LENGTH - len(suffix)]}{suffix}.md"
+    return file

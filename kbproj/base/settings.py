@@ -4,16 +4,17 @@ import os
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from kbproj.base import paths
 from kbproj.base.errors import explain
+from kbproj.base.languages import Message
 from kbproj.base.model import Model
 
-VERSION = 1
+VERSION = 2
 
 
 def _relative(path: str) -> str:
@@ -35,7 +36,11 @@ Count = Annotated[int, Field(ge=1)]
 
 
 class Settings(Model):
+    """docs/settings.md says what each means. In a profile they are spelled in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, strict=True, serialize_by_alias=True)
+
+    language: Literal["auto", "zh", "en"] = "auto"
 
     vault_root: Annotated[str, AfterValidator(_root)] = ""
     inject_context: bool = True
@@ -58,6 +63,7 @@ class Settings(Model):
     dir: Relative = "knowledge-base"
     auto_write: bool = True
     inject_prompt: bool = True
+    inject_briefing: bool = True
     max_turns: Count = 60
     max_docs: Count = 40
     max_doc_chars: Count = 8000
@@ -74,18 +80,25 @@ KEYS = [to_camel(name) for name in Settings.model_fields]
 
 def read_settings(config: object) -> tuple[Settings, list[str]]:
     """The settings in a profile's `config`, and a message for each key that fell back to its default."""
+    if config is None:
+        return Settings(), []
     if not isinstance(config, Mapping):
-        return Settings(), [] if config is None else ["config must be a mapping of settings; using the defaults"]
+        return Settings(), [Message("config must be a mapping of settings; using the defaults")]
     good: dict[str, Any] = {}
-    problems = []
+    problems: list[str] = []
     for key, value in config.items():
         if key not in KEYS:
-            guess = get_close_matches(str(key), KEYS, 1)
-            problems.append(f"{key}: unknown setting" + (f"; did you mean {guess[0]}?" if guess else ""))
+            problems.append(_unknown(str(key)))
         elif value is not None:
             try:
                 Settings.model_validate({key: value})
                 good[key] = value
             except ValidationError as error:
-                problems.append(f"{explain(error)}; using the default")
+                problems.append(Message("{cause}; using the default", cause=explain(error)))
     return Settings.model_validate(good), problems
+
+
+def _unknown(key: str) -> Message:
+    if guesses := get_close_matches(key, KEYS, 1):
+        return Message("{key}: unknown setting; did you mean {guess}?", key=key, guess=guesses[0])
+    return Message("{key}: unknown setting", key=key)

@@ -18,6 +18,7 @@ class Header(msgspec.Struct, frozen=True, rename="camel"):
 
 
 def read_header(raw: bytes) -> Header:
+    """The header in a line, or `BadLine` with the reason why it is none."""
     try:
         fields = loads(raw)
     except BadLine:

@@ -1,20 +1,20 @@
 """The envelope that every line of every stream shares: `{"type":…,"seq":…,"time":…,"data":…}`."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-import orjson
+
+from kbproj.base import jsontext
 
 T = TypeVar("T")
 
 MAX_LINE = 64 * 2**20
 """Bytes in one event."""
 
-peek = re.compile(rb'\{"type":"([^"\\]*)","seq0?":(\d{1,16}),"time0?":(\d{1,16})[,}]').match
-"""Type, seq and time of a stored line, without decoding it."""
+ENVELOPE = re.compile(rb'\{"type":"([^"\\]*)","seq0?":(\d{1,16}),"time0?":(\d{1,16})[,}]')
+"""How a stored line starts: its type, seq and time."""
 
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
@@ -29,6 +29,21 @@ class Line(NamedTuple):
     seq: int
     last: int
     data: bytes
+
+
+class Envelope(NamedTuple):
+    type: str
+    seq: int
+    time: int
+
+
+def peek(raw: bytes) -> Envelope | None:
+    """What a stored line is, without decoding it. None for a header or a damaged line."""
+    found = ENVELOPE.match(raw)
+    if found is None:
+        return None
+    kind, seq, time = found.groups()
+    return Envelope(kind.decode(errors="replace"), int(seq), int(time))
 
 
 class _Anything(msgspec.Struct):
@@ -52,16 +67,17 @@ def decode(decoder: Callable[[Any], T], raw: bytes | msgspec.Raw) -> T:
 
 
 def loads(raw: bytes) -> Any:
-    return decode(orjson.loads, raw)
+    """The whole of a line, as plain data."""
+    return decode(jsontext.loads, raw)
 
 
 def respell(raw: bytes, first: tuple[str, ...] = ("type", "seq", "seq0", "time", "time0")) -> bytes:
     """A JSON object as DSH spells it: compact, with the envelope first, and a half emoji still escaped."""
-    value = decode(json.loads, raw)
+    value = decode(jsontext.loads_exactly, raw)
     if not isinstance(value, dict):
         raise BadLine("not a JSON object")
     ordered = {key: value[key] for key in first if key in value} | value
-    return json.dumps(ordered, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+    return jsontext.dumps_exactly(ordered) + b"\n"
 
 
 def check(raw: bytes) -> Line:
@@ -70,16 +86,22 @@ def check(raw: bytes) -> Line:
         raise BadLine(f"the line is longer than {MAX_LINE >> 20} MB")
     if not raw.endswith(b"}\n"):
         raw = raw.strip() + b"\n"
-    start = peek(raw) or peek(raw := respell(raw))
-    if start is None:
+    envelope = ENVELOPE.match(raw)
+    if envelope is None:
+        raw = respell(raw)
+        envelope = ENVELOPE.match(raw)
+    if envelope is None:
         raise BadLine('not an event: it needs "type", "seq" and "time"')
     decode(_well_formed, raw)
     try:
         raw.decode()
     except UnicodeDecodeError:
         raise BadLine("not UTF-8") from None
-    seq = int(start[2])
-    return Line(seq, seq + _packed(raw) if start[1].endswith(b"-chunks") else seq, raw)
+    kind, digits, _ = envelope.groups()
+    seq = int(digits)
+    if kind.endswith(b"-chunks"):
+        return Line(seq, seq + _packed(raw), raw)
+    return Line(seq, seq, raw)
 
 
 def _packed(raw: bytes) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
+from kbproj.base.languages import Language
 from kbproj.base.model import Model
 
 
@@ -26,6 +27,7 @@ class Origin(Model):
 
     @property
     def key(self) -> str:
+        """The same for a call whether it was seen live or imported."""
         return f"{self.session}/{self.turn}/{self.call}"
 
 
@@ -42,13 +44,44 @@ class WorkspaceMaintained(OwnEvent):
     type = "workspace/maintained"
 
 
+class ProjectPlaced(OwnEvent):
+    """From this time on, a folder belongs to a project."""
+
+    type = "project/placed"
+
+    project: str
+    folder: str
+    role: Literal["root", "linked", "part"]
+    """The `root` holds the task documents. A `linked` folder was joined by hand. A `part` lies in either."""
+    identity: str = ""
+    """What the file system knows the folder by, whatever its name."""
+
+
+class ProjectJoined(OwnEvent):
+    """All that belonged to a project now belongs to another."""
+
+    type = "project/joined"
+
+    project: str
+    into: str
+
+
+class ProjectSwitched(OwnEvent):
+    type = "project/switched"
+
+    project: str
+    off: bool
+
+
 class GuardDenied(OwnEvent):
     type = "guard/denied"
+    version = 2
     origin: Origin
     at: int
     """The session's last seq when the guard was asked."""
     tool: str
-    target: str
+    target: str | None
+    """None if it could not be worked out."""
     reason: str
 
 
@@ -57,6 +90,23 @@ class GuardFailed(OwnEvent):
     origin: Origin
     at: int
     error: str
+
+
+class Source(Model):
+    """An event in a session's stream, or with no session one in the project's."""
+
+    session: str | None
+    seq: int
+
+
+class BriefingMade(OwnEvent):
+    """What each line of a briefing was made from. Its text is in the session's own log."""
+
+    type = "briefing/made"
+
+    session: str
+    hash: str
+    sources: list[list[Source]]
 
 
 class SessionPurged(OwnEvent):
@@ -73,34 +123,67 @@ class TaskNamed(TaskEvent):
     """Creates the task, or renames it."""
 
     type = "task/named"
+    version = 2
     name: str
     file: str
-    auto: bool = False
-    """Named after a session's first question, for want of a better name."""
+    by: Literal["kbproj", "model", "person"]
+    """kbproj names a task after what its session is about, for want of a better name."""
+    language: Language
+    """Of its document. It counts only when the task is created."""
+    continues: str | None = None
+    """The task whose briefing this one's session took up. The two stay apart, but are briefed as one."""
+
+
+class TaskMoved(TaskEvent):
+    """A person renamed the document, or moved it to another folder."""
+
+    type = "task/moved"
+
+    file: str
+    """Relative to the task folder."""
 
 
 class TaskWritten(TaskEvent):
     type = "task/written"
+    version = 2
     origin: Origin
     sections: dict[str, list[str]] = {}
     status: str | None = None
     note: str | None = None
+    session_began: int | None = None
+    """Items that came later stay unless the session has seen them. None in version 1, which had no such rule."""
 
 
 class TaskShown(TaskEvent):
-    """A session read the document, with the items that a person had added."""
+    """A session read the document, with every item in it."""
 
     type = "task/shown"
+    version = 2
+
     session: str
+    origin: Origin | None = None
 
 
 class TurnsFiled(TaskEvent):
     """The session's turns from `first` on belong to the task, and those up to `last` are ready to be shown."""
 
     type = "task/turns-filed"
+    version = 2
     session: str
     first: int
     last: int
+    progress: Literal["talk", "active", "done", "blocked"] = "active"
+    """What the task's turns say of it. `talk` has changed nothing."""
+
+
+class FilesChanged(OwnEvent):
+    """Files that a turn changed through the shell, which DSH's log does not hold."""
+
+    type = "turn/files-changed"
+
+    session: str
+    turn: int
+    paths: list[str]
 
 
 class TurnsMoved(TaskEvent):
@@ -112,7 +195,19 @@ class TurnsMoved(TaskEvent):
 
 
 class TaskDeleted(TaskEvent):
+    """The task's document has gone."""
+
     type = "task/deleted"
+    version = 2
+
+    with_folder: bool = False
+    """Everything went at once, as with `git clean`, so nobody meant to dismiss this task."""
+
+
+class TaskRestored(TaskEvent):
+    """A document that had gone is back, or is wanted back."""
+
+    type = "task/restored"
 
 
 class Chunk(Model):
@@ -128,13 +223,15 @@ class Chunk(Model):
 
 
 def is_typed(chunk_id: str) -> bool:
+    """Whether a chunk is a person's own text, and no turn or note."""
     return chunk_id.startswith("text:")
 
 
 class TaskEdited(TaskEvent):
-    """The parts of a file that differ from the last render; all of them if the file was `adopted`."""
+    """The parts of a file that a person changed, merged into the task. Of an `adopted` file, every part."""
 
     type = "task/edited"
+    version = 2
     adopted: bool = False
     status: str | None = None
     updated: int | None = None
@@ -143,19 +240,24 @@ class TaskEdited(TaskEvent):
     """For each session, the turns at which the file's runs of its turns start."""
     sections: dict[str, list[str]] = {}
     verbatim: dict[str, str] = {}
+    """The whole text of each part that changed, with its prose, tables and code."""
     order: list[str] | None = None
     chunks: list[Chunk] = []
     chunk_order: list[str] | None = None
-    struck: list[str] = []
+    deleted: list[str] = []
     """Ids of generated chunks that the person deleted."""
 
 
 class Entry(Model):
+    """One remembered fact."""
+
     key: str | None = None
     text: str
     src: Literal["human", "model"]
     time: int
     origin: Origin | None = None
+    pinned: bool = False
+    """It is always sent to the model."""
     line: str | None = None
     """As the file spells it, if it came from there."""
 
@@ -169,21 +271,44 @@ class Piece(Model):
 
 class MemorySet(OwnEvent):
     type = "memory/set"
+    version = 2
     id: str
     key: str | None = None
     text: str
     src: Literal["human", "model"]
     origin: Origin | None = None
+    pinned: bool | None = None
+    """None leaves it as it was."""
+    language: Language = "en"
+    """Of the memory file, if this is its first entry."""
+
+
+class MemoryPinned(OwnEvent):
+    type = "memory/pinned"
+
+    id: str
+    pinned: bool
+
+
+class Phrase(Model):
+    """Some words in a row. They are kept as a hash, because people forget things by naming what is private."""
+
+    hash: str
+    words: int
 
 
 class MemoryForgotten(OwnEvent):
     type = "memory/forgotten"
+    version = 2
     ids: list[str]
     origin: Origin | None = None
+    phrase: Phrase | None = None
+    """What an imported call forgot by. It also forgets older entries that are imported later."""
 
 
 class MemoryEdited(OwnEvent):
     type = "memory/edited"
+    version = 2
     adopted: bool = False
     entries: dict[str, Entry] = {}
     removed: list[str] = []

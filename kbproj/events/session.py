@@ -4,11 +4,13 @@ from typing import Any
 
 from msgspec import Struct
 
-VERSION = 1
+VERSION = 2
 """Raise it when these events, or the way that lines become them, change. Every session reducer is then refolded."""
 
 
 class SessionEvent(Struct, frozen=True, tag=True):
+    """Events hold raw text. Whoever shows it or cuts it masks it first."""
+
     seq: int
     time: int
 
@@ -37,6 +39,19 @@ class UserSaid(SessionEvent, frozen=True):
     """The person's own words, or in a subagent its parent's."""
 
     text: str
+    attachments: tuple[str, ...] = ()
+
+
+class UserQueued(SessionEvent, frozen=True):
+    """The person sent a message. It becomes `UserSaid` once the model is given it, which a crash can prevent."""
+
+    text: str
+
+
+class SecretsSeen(SessionEvent, frozen=True):
+    """The next event shows these credentials in a way that gives them away."""
+
+    values: tuple[str, ...]
 
 
 class AssistantSaid(SessionEvent, frozen=True):
@@ -73,6 +88,12 @@ class ToolFinished(SessionEvent, frozen=True):
     window: Window | None = None
     arguments: dict[str, Any] | None = None
     """Only for kbproj's own writing tools."""
+    command: str = ""
+    """What a shell ran, in which `folder` and with which `exit_code`."""
+    folder: str = ""
+    exit_code: int | None = None
+    error: str = ""
+    """The line of a failed command's output that best says why."""
 
 
 class Compacted(SessionEvent, frozen=True):
@@ -90,3 +111,64 @@ class CommandRun(SessionEvent, frozen=True):
     def kb(self) -> str:
         """The subcommand, if this is `/kb`."""
         return self.args.strip().lower() if self.name == "kb" else ""
+
+
+class SandboxSet(SessionEvent, frozen=True):
+    """What DSH lets the session write, such as `read-only`."""
+
+    mode: str
+
+
+class PlanningSet(SessionEvent, frozen=True):
+    """Plan mode, in which nothing is changed until the person approves, began or ended."""
+
+    active: bool
+
+
+class PlanApproved(SessionEvent, frozen=True):
+    text: str
+
+
+class Titled(SessionEvent, frozen=True):
+    """A model or the person gave the session a title."""
+
+    title: str
+
+
+class GoalChanged(SessionEvent, frozen=True):
+    objective: str
+    phase: str
+    """`active`, `paused`, `blocked`, `complete` or `cleared`."""
+    obstacle: str = ""
+
+
+class GoalRoundStarted(SessionEvent, frozen=True):
+    """DSH began this turn by itself, to go on with the goal."""
+
+
+class Todo(Struct, frozen=True):
+    text: str
+    status: str
+    """`pending`, `in_progress` or `completed`."""
+
+
+class TodosWritten(SessionEvent, frozen=True):
+    """The model's whole to-do list."""
+
+    todos: tuple[Todo, ...]
+
+
+class Delivered(SessionEvent, frozen=True):
+    """The model presented files as its result."""
+
+    paths: tuple[str, ...]
+
+
+class Summarised(SessionEvent, frozen=True):
+    """What compaction made of the conversation so far."""
+
+    text: str
+
+
+class SubagentStarted(SessionEvent, frozen=True):
+    session: str

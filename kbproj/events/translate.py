@@ -1,77 +1,76 @@
 """Turns the lines of a DSH log into session events. The differences between formats end here."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
-import msgspec
-
-from kbproj.base import paths
-from kbproj.events import wire
+from kbproj.base import masking, paths
+from kbproj.events import results, stateless, wire
+from kbproj.events import session as events
 from kbproj.events.header import read_header
-from kbproj.events.lines import BadLine, decode
-from kbproj.events.session import (
-    VERSION,
-    AssistantSaid,
-    BlockInjected,
-    CommandRun,
-    Compacted,
-    Forked,
-    SessionEvent,
-    SessionStarted,
-    ToolFinished,
-    TurnEnded,
-    TurnStarted,
-    UserSaid,
-    Window,
-)
+from kbproj.events.lines import BadLine, loads
+from kbproj.events.session import SessionEvent
 
 PLUGIN = "dsh-kbproj"
-DENIAL = "[kbproj 守卫]"
-"""How the guard's denials start, which is how a DSH log alone shows them."""
+DENIAL = "[kbproj guard]"
+"""How the guard's denials start."""
+
 SHELLS = ("bash", "pwsh")
 FILE_TOOLS = ("read", "write", "edit", "str_replace_editor")
+
+Events = Sequence[SessionEvent]
+Handler = Callable[[bytes, int, int], Sequence[object]]
+"""Gives the events in a line, which comes with its seq and time."""
+
 _OUR_SOURCES = (PLUGIN, "kbproj")
 _OUR_WRITERS = ("knowledge_base", "memory")
+_LOGGED_DENIALS = (DENIAL.encode(), "[kbproj 守卫]".encode())
 _SUBAGENT_GUIDANCE = '\nYour parent agent id is "'  # DSH adds it to what the parent wrote.
 
-# It is matched against the end of a JSON string that has not been decoded.
-_BAD_EXIT = re.compile(
-    r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) -?[1-9]\d*"
-    r"|(?:shell )?killed by signal: [^\]]*|Command timed out or OOM)\](?:\\[rn]| )*\Z"
-)
-_READ_FOOTER = re.compile(r"(?:Showing lines \d+-(\d+)(?: of (\d+))?\.[^\n]*|End of file - total (\d+) lines\))\s*</")
-_FIRST_LINE = re.compile(r"<content>\n(\d+): ")
-_json = msgspec.json.Decoder().decode
+
+def is_denial(raw: bytes) -> bool:
+    """Whether a failed call's line holds the guard's denial, as this version or an earlier one worded it."""
+    return any(denial in raw for denial in _LOGGED_DENIALS)
 
 
-class Call(msgspec.Struct, array_like=True, gc=False):
+class Call(wire.Fields, array_like=True):
+    """A tool call that awaits its result."""
+
+    id: str
+    """A model may repeat an id. kbproj's own calls then gain a number, so that each stays one of a kind."""
     name: str
     time: int
     path: str = ""
     changes: bool = False
+    command: str = ""
+    folder: str = ""
+    plan: str = ""
     arguments: dict[str, Any] | None = None
 
 
-class Translator(msgspec.Struct):
-    """Its fields are all that it remembers between lines; a checkpoint stores them beside the state."""
+class Translator(wire.Fields, gc=True):
+    """Its fields are all that it remembers between lines. A checkpoint stores them beside the state."""
 
     workspace: str = ""
     cwd: str = ""
     seed_length: int | None = None
     """In formats 0 and 1, where a fork's own events start."""
-    calls: dict[str, Call] = {}
-    """Calls that still await their result."""
+    calls: dict[str, list[Call]] = {}
+    """The calls that await their result, by the id that the model gave them."""
+    uses: dict[str, int] = {}
+    """How often this turn has used each id for one of kbproj's own tools."""
     places: dict[int, int] = {}
     """A replacement sits, in what the model sees, at the place of the first event that it replaced."""
 
     @staticmethod
-    def version() -> int:
-        return VERSION
+    def fingerprint() -> str:
+        """All that decides which events a line becomes, and what reducers make of their text."""
+        return f"session {events.VERSION}, masking {masking.VERSION}"
 
-    def handlers(self, wanted: Collection[type]) -> dict[bytes, Callable[[bytes, int, int], object]]:
+    def handlers(self, wanted: Collection[type]) -> dict[bytes, Handler]:
         """What to call for each type of line. Lines of other types are never decoded."""
-        table: dict[bytes, Callable[[bytes, int, int], object]] = {
+        table: dict[bytes, Handler] = {
+            **stateless.HANDLERS,
             b"turn/start": self._turn_start,
             b"turn/end": self._turn_end,
             b"user/message": self._user_message,
@@ -80,21 +79,23 @@ class Translator(msgspec.Struct):
             b"tool/call": self._call,
             b"tool/result": self._result,
             b"tool/ptc-dispatch-start": self._call,
-            b"tool/ptc-dispatch": self._nested,
-            b"tool/code-dispatch": self._nested,
+            b"tool/ptc-dispatch": self.nested_call,
+            b"tool/code-dispatch": self.nested_call,
             b"session/end-seed": self._end_seed,
             b"working-directory/change": self._change_directory,
-            b"command/run": self._command,
+            b"deliverables/presented": self._deliverables,
         }
-        if AssistantSaid in wanted:
+        if events.AssistantSaid in wanted:
             table[b"assistant/message"] = self._assistant_message
         return table
 
-    def start(self, raw: bytes) -> SessionEvent:
+    def start(self, raw: bytes) -> Events:
+        """The event in a stream's header."""
         header = read_header(raw)
         self.workspace = self.cwd = header.cwd or ""
         self.seed_length = header.seed_length or None
-        return SessionStarted(-1, header.created_at, self.workspace, header.parent_session, header.origin == "subagent")
+        is_subagent = header.origin == "subagent"
+        return [events.SessionStarted(-1, header.created_at, self.workspace, header.parent_session, is_subagent)]
 
     def _seed_ends(self, seq: int) -> bool:
         if self.seed_length is None or seq < self.seed_length:
@@ -102,31 +103,35 @@ class Translator(msgspec.Struct):
         self.seed_length = None
         return True
 
-    def _end_seed(self, raw: bytes, seq: int, time: int) -> SessionEvent | None:
-        return Forked(seq, time) if self._seed_ends(seq) or decode(wire.small, raw).data.inherited else None
+    def _end_seed(self, raw: bytes, seq: int, time: int) -> Events:
+        if self._seed_ends(seq) or wire.field(raw, "inherited", bool):
+            return [events.Forked(seq, time)]
+        return []
 
-    def _turn_start(self, raw: bytes, seq: int, time: int) -> SessionEvent | list[SessionEvent]:
-        turn = decode(wire.small, raw).data.turn
+    def _turn_start(self, raw: bytes, seq: int, time: int) -> Events:
+        turn = wire.field(raw, "turn", int)
         if turn is None:
             raise BadLine("turn/start has no turn number")
-        started = TurnStarted(seq, time, turn)
-        return [Forked(seq, time), started] if self._seed_ends(seq) else started
+        started = events.TurnStarted(seq, time, turn)
+        return [events.Forked(seq, time), started] if self._seed_ends(seq) else [started]
 
-    def _turn_end(self, raw: bytes, seq: int, time: int) -> SessionEvent:
+    def _turn_end(self, raw: bytes, seq: int, time: int) -> Events:
         self.calls.clear()
-        reason = decode(wire.small, raw).data.reason
-        if reason is None:
+        self.uses.clear()
+        reason = wire.field(raw, "reason", wire.Reason)
+        if reason is None or not reason.kind:
             raise BadLine("turn/end has no reason")
-        return TurnEnded(seq, time, "aborted" if reason.kind == "disposed" else reason.kind)
+        return [events.TurnEnded(seq, time, "aborted" if reason.kind == "disposed" else reason.kind)]
 
-    def _change_directory(self, raw: bytes, seq: int, time: int) -> None:
-        self.cwd = decode(wire.small, raw).data.cwd or self.workspace
+    def _change_directory(self, raw: bytes, seq: int, time: int) -> Events:
+        self.cwd = wire.text_field(raw, "cwd") or self.workspace
+        return []
 
-    def _command(self, raw: bytes, seq: int, time: int) -> SessionEvent:
-        data = decode(wire.small, raw).data
-        return CommandRun(seq, time, data.name, data.args)
+    def _deliverables(self, raw: bytes, seq: int, time: int) -> Events:
+        files = (paths.join(self.cwd, file.path) for file in wire.field(raw, "files", list[wire.File]) or ())
+        return [events.Delivered(seq, time, tuple(paths.below(self.workspace, file) or file for file in files))]
 
-    def _replace(self, seq: int, span: wire.Replace) -> tuple[int, int]:
+    def _replace(self, seq: int, span: wire.Replacement) -> tuple[int, int]:
         start = span.start if span.start_seq is None else span.start_seq
         end = span.end if span.end_seq is None else span.end_seq
         first, last = self.places.get(start, start), self.places.get(end, end)
@@ -134,86 +139,127 @@ class Translator(msgspec.Struct):
         self.places[seq] = first
         return first, last
 
-    def _system_message(self, raw: bytes, seq: int, time: int) -> None:
-        if isinstance(span := decode(wire.carried, raw).surface_op, wire.Replace):
+    def _system_message(self, raw: bytes, seq: int, time: int) -> Events:
+        span = wire.message_line(raw).surface_op
+        if isinstance(span, wire.Replacement):
             self._replace(seq, span)
+        return []
 
-    def _user_message(self, raw: bytes, seq: int, time: int) -> SessionEvent | None:
-        line = decode(wire.carried, raw)
-        if isinstance(line.surface_op, wire.Replace):
-            return Compacted(seq, time, *self._replace(seq, line.surface_op))
+    def _user_message(self, raw: bytes, seq: int, time: int) -> Events:
+        line = wire.message_line(raw)
+        if isinstance(line.surface_op, wire.Replacement):
+            return [events.Compacted(seq, time, *self._replace(seq, line.surface_op))]
         message = line.data.message or line.data
         source = message.source or wire.Source()
         if source.kind == "user":
-            return UserSaid(seq, time, wire.text_of(message.content).partition(_SUBAGENT_GUIDANCE)[0])
+            text = wire.text_of(message.content).partition(_SUBAGENT_GUIDANCE)[0]
+            attachments = tuple(part.attachment.name for part in message.content if part.attachment)
+            return [*_secrets(text, seq, time), events.UserSaid(seq, time, text, tuple(filter(None, attachments)))]
+        if source.kind == "goal":
+            return [events.GoalRoundStarted(seq, time)]
         if (source.plugin or source.kind.removeprefix("plugin:")) in _OUR_SOURCES:
-            return BlockInjected(seq, time, wire.text_of(message.content))
-        return None
+            return [events.BlockInjected(seq, time, wire.text_of(message.content))]
+        return []
 
-    def _assistant_message(self, raw: bytes, seq: int, time: int) -> SessionEvent | None:
-        # The token stream is most of the line and comes after the message, so it need not even be stepped over.
-        stream = raw.find(b',"stream":[')
-        try:
-            message = wire.carried(raw[:stream] + b"}}").data.message if stream > 0 else None
-        except (ValueError, RecursionError):
-            message = None
-        if message is None:
-            data = decode(wire.carried, raw).data
-            message = data.message or data
-        text = wire.text_of(message.content)
-        return AssistantSaid(seq, time, text) if text and not text.isspace() else None
+    def _assistant_message(self, raw: bytes, seq: int, time: int) -> Events:
+        content = wire.assistant_message(raw).content
+        text = wire.text_of(content)
+        if not text or text.isspace():
+            return []
+        return [*_secrets_in_parts(content, seq, time), events.AssistantSaid(seq, time, text)]
 
-    def _read_call(self, data: wire.Carrier, time: int) -> Call:
-        try:
-            if data.name in FILE_TOOLS:
-                given = decode(wire.file_arguments, wire.arguments_of(data))
-                path = given.file_path or given.path
-                changes = data.name != "read" and given.command != "view"
-                return Call(data.name, time, path and paths.join(self.cwd, path), changes)
-            if data.name in _OUR_WRITERS:
-                arguments = decode(_json, wire.arguments_of(data))
-                return Call(data.name, time, arguments=arguments if isinstance(arguments, dict) else None)
-        except BadLine:
-            pass  # The model wrote bad arguments. That is no fault of the log, and the result will be an error.
-        return Call(data.name, time)
+    def _call(self, raw: bytes, seq: int, time: int) -> Events:
+        return self._await(wire.message_line(raw).data, seq, time)
 
-    def _call(self, raw: bytes, seq: int, time: int) -> None:
-        data = decode(wire.carried, raw).data
-        self.calls[data.sub_call_id or data.call_id] = self._read_call(data, time)
+    def _await(self, data: wire.MessageData, seq: int, time: int) -> Events:
+        given_id = data.sub_call_id or data.call_id
+        call = Call(given_id, data.name, time)
+        self.calls.setdefault(given_id, []).append(call)
+        raw = wire.arguments_json(data)
+        if data.name in FILE_TOOLS:
+            given = wire.arguments(raw)
+            path = given.file_path or given.path
+            call.path = path and paths.join(self.cwd, path)
+            call.changes = data.name != "read" and given.command != "view"
+        elif data.name in SHELLS:
+            given = wire.arguments(raw)
+            call.command = given.command
+            call.folder = paths.join(self.cwd, given.workdir or ".")
+        elif data.name == "exit_plan_mode":
+            call.plan = wire.arguments(raw).plan
+        elif data.name in _OUR_WRITERS:
+            call.arguments = _object(raw)
+            uses = self.uses[given_id] = self.uses.get(given_id, 0) + 1
+            if uses > 1:
+                call.id = f"{given_id}#{uses}"
+        if call.arguments or masking.may_hold_secret(raw):
+            return _secrets(call.arguments or _object(raw), seq, time)
+        return []
 
-    def _nested(self, raw: bytes, seq: int, time: int) -> SessionEvent:
-        data = decode(wire.carried, raw).data
-        self.calls.setdefault(data.sub_call_id, self._read_call(data, time))
-        return self._finish(data, seq, time)
+    def nested_call(self, raw: bytes, seq: int, time: int) -> Events:
+        """A call inside `run_code`, whose one line may be both its start and its result."""
+        data = wire.message_line(raw).data
+        started = [] if data.sub_call_id in self.calls else self._await(data, seq, time)
+        return [*started, *self._finish(data, seq, time)]
 
-    def _result(self, raw: bytes, seq: int, time: int) -> SessionEvent | None:
-        line = decode(wire.carried, raw)
-        if isinstance(line.surface_op, wire.Replace):  # pruning, not a second call
+    def _result(self, raw: bytes, seq: int, time: int) -> Events:
+        line = wire.message_line(raw)
+        if isinstance(line.surface_op, wire.Replacement):  # pruning, not a second call
             self._replace(seq, line.surface_op)
-            return None
+            return []
         return self._finish(line.data, seq, time)
 
-    def _finish(self, data: wire.Carrier, seq: int, time: int) -> SessionEvent:
-        call_id, content, failed = wire.result_of(data)
-        call = self.calls.pop(call_id, None) or Call("", time)
-        if call.name in SHELLS and content and not failed:
-            failed = _BAD_EXIT.search(bytes(memoryview(content[-1].text)[-96:-1]).decode(errors="ignore")) is not None
-        if failed or not call.path:
-            return ToolFinished(seq, time, call.name, call_id, call.time, failed, arguments=call.arguments)
-        meta = data.meta if isinstance(data.meta, wire.Meta) else wire.Meta()
-        # `meta.path` has its links resolved, so it may lie outside a workspace that is reached through one.
-        path = paths.join(self.cwd, meta.path) if isinstance(meta.path, str) else call.path
-        shown = paths.below(self.workspace, path) or paths.below(self.workspace, call.path) or path
-        window = _window(meta, content) if call.name == "read" else None
-        return ToolFinished(seq, time, call.name, call_id, call.time, False, path, shown, call.changes, window)
+    def _take_call(self, given_id: str, time: int) -> Call:
+        waiting = self.calls.pop(given_id, None) or [Call(given_id, "", time)]
+        if len(waiting) > 1:
+            self.calls[given_id] = waiting[1:]
+        return waiting[0]
+
+    def _finish(self, data: wire.MessageData, seq: int, time: int) -> Events:
+        result = wire.result_of(data)
+        call = self._take_call(result.call, time)
+        facts: dict[str, Any] = {"failed": result.is_error, "arguments": call.arguments}
+        if call.name in SHELLS and not result.is_error:
+            code = results.exit_code(result.content)
+            facts |= {"command": call.command, "folder": call.folder, "exit_code": code, "failed": code != 0}
+            if code:
+                facts["error"] = results.telling_line(wire.text_of(result.content))
+        elif call.path and not result.is_error:
+            facts |= self._file_facts(call, data, result)
+        found = [
+            *_secrets_in_parts(result.content, seq, time),
+            events.ToolFinished(seq, time, call.name, call.id, call.time, **facts),
+        ]
+        if call.plan and not result.is_error:
+            found.append(events.PlanApproved(seq, time, call.plan))
+        return found
+
+    def _file_facts(self, call: Call, data: wire.MessageData, result: wire.Result) -> dict[str, Any]:
+        details = data.meta if isinstance(data.meta, wire.FileDetails) else wire.FileDetails()
+        # The path in the details has its links resolved, so it may lie outside a workspace that is reached through one.
+        path = paths.join(self.cwd, details.path) if isinstance(details.path, str) else call.path
+        return {
+            "path": path,
+            "shown": paths.below(self.workspace, path) or paths.below(self.workspace, call.path) or path,
+            "changed": call.changes,
+            "window": results.window(details, result.content) if call.name == "read" else None,
+        }
 
 
-def _window(meta: wire.Meta, content: list[wire.Block]) -> Window | None:
-    if isinstance(meta.lines, list) and isinstance(meta.offset, int) and isinstance(meta.total_lines, int):
-        return Window(meta.offset, meta.offset + len(meta.lines) - 1, meta.total_lines)
-    text = wire.text_of(content)  # Older logs have no meta, but the text says the same.
-    footer, first = _READ_FOOTER.search(text[-160:]), _FIRST_LINE.search(text)
-    if footer is None:
-        return None
-    last = int(footer[1] or footer[3])
-    return Window(int(first[1]) if first else 1, last, int(footer[2] or footer[3] or last + 1))
+def _object(raw: bytes) -> dict[str, Any] | None:
+    """A call's arguments, unless the model wrote bad ones."""
+    with suppress(BadLine):
+        if isinstance(arguments := loads(raw), dict):
+            return arguments
+    return None
+
+
+def _secrets(value: object, seq: int, time: int) -> Events:
+    secrets = tuple(masking.secrets_in(value))
+    return [events.SecretsSeen(seq, time, secrets)] if secrets else []
+
+
+def _secrets_in_parts(content: list[wire.Content], seq: int, time: int) -> Events:
+    if any(masking.may_hold_secret(bytes(part.text)) for part in content if part.type != "reasoning"):
+        return _secrets(wire.text_of(content), seq, time)
+    return []

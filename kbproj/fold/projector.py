@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from kbproj.base.errors import KbError
 from kbproj.fold.checkpoints import Checkpoint, Checkpoints
 from kbproj.fold.engine import Position, View, advance
 from kbproj.fold.reducer import Reducer, S
@@ -19,17 +20,30 @@ _STREAMS_IN_MEMORY = 256
 _MIN_UNSAVED = 4 * 2**20
 
 
+class _Saved(NamedTuple):
+    """Where a view's checkpoint stands, and how large it is."""
+
+    offset: int = 0
+    size: int = 0
+
+
 @dataclass
 class _Open:
+    """What is held in memory of one stream."""
+
     stream: Stream
     lock: threading.RLock = field(default_factory=threading.RLock)
     views: dict[str, View[Any]] = field(default_factory=dict)
-    saved: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """For each view, the offset and the size of its checkpoint."""
+    saved: dict[str, _Saved] = field(default_factory=dict)
+    checked: dict[str, Segment] = field(default_factory=dict)
+    """For each view, how the stream was when the view was last known to be of it."""
 
 
 class Projector:
-    """Safe to use from several threads. A state changes in place, so iterate over one only inside `holding`."""
+    """Gives the current state of any projection.
+
+    Any thread may use it. A state changes in place, so iterate over one only inside `holding`.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -39,8 +53,10 @@ class Projector:
 
     def _entry(self, stream: Stream) -> _Open:
         with self._lock:
-            entry = self._open.pop(stream.name) if stream.name in self._open else _Open(stream)
-            self._open[stream.name] = entry
+            entry = self._open.pop(stream.name, None)
+            if entry is None or entry.stream is not stream:
+                entry = _Open(stream)
+            self._open[stream.name] = entry  # The most recently used comes last.
             oldest = self._open.pop(next(iter(self._open))) if len(self._open) > _STREAMS_IN_MEMORY else None
         if oldest and oldest.lock.acquire(blocking=False):
             try:
@@ -50,7 +66,7 @@ class Projector:
         return entry
 
     def views(self, stream: Stream, reducers: Sequence[Reducer[Any]]) -> list[View[Any]]:
-        """Catch up. Only a reducer without a usable checkpoint is folded from the start."""
+        """Several states, caught up with the stream. One without a usable checkpoint is folded from the start."""
         entry = self._entry(stream)
         with entry.lock:
             segment = stream.current()
@@ -74,9 +90,11 @@ class Projector:
             return views
 
     def view(self, stream: Stream, reducer: Reducer[S]) -> View[S]:
+        """One state, with its position."""
         return self.views(stream, [reducer])[0]
 
     def state(self, stream: Stream, reducer: Reducer[S]) -> S:
+        """One state."""
         return self.view(stream, reducer).state
 
     @contextmanager
@@ -96,15 +114,17 @@ class Projector:
 
     def _view(self, entry: _Open, segment: Segment, reducer: Reducer[Any]) -> View[Any]:
         view = entry.views.get(reducer.name)
-        if view and view.reducer is reducer and view.position.generation == segment.generation:
+        is_unchanged = entry.checked.get(reducer.name) == segment
+        entry.checked[reducer.name] = segment
+        if view and view.reducer is reducer and (is_unchanged or view.position.is_in(entry.stream, segment)):
             return view
-        view, entry.saved[reducer.name] = View.empty(reducer), (0, 0)
-        checkpoint = self.checkpoints.load(entry.stream, reducer)
+        view, entry.saved[reducer.name] = View.empty(reducer), _Saved()
+        checkpoint = self.checkpoints.load(entry.stream, reducer) if entry.stream.on_disk else None
         if checkpoint and not checkpoint.stale(entry.stream, segment, reducer):
-            entry.stream.was_synced(segment, checkpoint.offset)
+            entry.stream.was_synced(segment, checkpoint.position.offset)
             with suppress(ValidationError):
                 view = checkpoint.view(reducer)
-                entry.saved[reducer.name] = checkpoint.offset, len(checkpoint.state)
+                entry.saved[reducer.name] = _Saved(checkpoint.position.offset, len(checkpoint.state))
         entry.views[reducer.name] = view
         return view
 
@@ -114,16 +134,17 @@ class Projector:
         return view.position.offset - offset > max(_MIN_UNSAVED, 8 * size)
 
     def _save(self, entry: _Open) -> None:
-        views = [view for name, view in entry.views.items() if view.position.offset != entry.saved[name][0]]
-        if not views:
+        views = [view for name, view in entry.views.items() if view.position.offset != entry.saved[name].offset]
+        if not views or not entry.stream.on_disk:
             return
-        with suppress(OSError):
-            if entry.stream.current() is None:  # purged
-                return
+        with suppress(OSError, KbError):
+            segment = entry.stream.existing()
+            # What was erased from the stream must not come back in a checkpoint.
+            views = [view for view in views if view.position.generation == segment.generation]
             entry.stream.sync()  # The log leads.
             checkpoints = [Checkpoint.of(entry.stream, view) for view in views]
             self.checkpoints.save(checkpoints)
-            entry.saved |= {saved.reducer: (saved.offset, len(saved.state)) for saved in checkpoints}
+            entry.saved |= {saved.reducer: _Saved(saved.position.offset, len(saved.state)) for saved in checkpoints}
 
     def release(self, stream: Stream, *, save: bool = True) -> None:
         """Let go of a stream's states."""
@@ -133,7 +154,14 @@ class Projector:
             with entry.lock:
                 self._save(entry)
 
+    def erase(self, streams: Sequence[Stream]) -> None:
+        """Drop all that was folded from some streams, in memory and on disk."""
+        for stream in streams:
+            self.release(stream, save=False)
+        self.checkpoints.erase(streams)
+
     def close(self) -> None:
+        """Save every state, and let go of all."""
         for entry in list(self._open.values()):
             self.release(entry.stream)
         self.checkpoints.close()

@@ -21,14 +21,15 @@ class Refold(NamedTuple):
 
 
 def refold(stream: Stream, reducers: Sequence[Reducer[Any]], cache: Checkpoints) -> Refold:
+    """Fold a stream from its first line. Nothing is stored."""
     # Checkpoints are read before the stream, so that a live session cannot put them ahead of the refold.
     stored = [cache.load(stream, reducer) for reducer in reducers]
     segment = stream.existing()
     views = [View.empty(reducer) for reducer in reducers]
     problems = advance(stream, segment, views)
     for checkpoint in filter(None, stored):
-        if checkpoint.generation == segment.generation:
-            stream.was_synced(segment, checkpoint.offset)
+        if checkpoint.position.is_in(stream, segment):
+            stream.was_synced(segment, checkpoint.position.offset)
     stream.sync()
     fresh = [Checkpoint.of(stream, view) for view in views]
     reasons, differing = {}, []
@@ -42,11 +43,11 @@ def refold(stream: Stream, reducers: Sequence[Reducer[Any]], cache: Checkpoints)
 
 
 def _leads_to(stream: Stream, reducer: Reducer[Any], old: Checkpoint, new: Checkpoint) -> bool:
-    if old.offset == new.offset:
+    if old.position.offset == new.position.offset:
         return old.state == new.state
     try:
         view = old.view(reducer)
     except ValueError:
         return False
-    advance(stream, stream.existing(), [view], until=new.seq)
+    advance(stream, stream.existing(), [view], until=new.position.seq)
     return Checkpoint.of(stream, view).state == new.state

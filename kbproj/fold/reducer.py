@@ -29,14 +29,18 @@ class Reducer(Generic[S]):
     """Runs after each batch, for work that only the last of several events needs. Batch sizes must not show."""
 
     def on(self, event: type[E]) -> Callable[[Callable[[S, E], None]], Callable[[S, E], None]]:
+        """A decorator that makes a function the rule for a type of event."""
+
         def register(rule: Callable[[S, E], None]) -> Callable[[S, E], None]:
+            if event in self.rules:
+                raise ValueError(f"the {self.name} reducer already has a rule for {event.__name__}")
             self.rules[event] = rule
             return rule
 
         return register
 
     def fold(self, *events: object, state: S | None = None) -> S:
-        """Given events, the state."""
+        """The state after some events, from an empty one or from `state`. Tests use it."""
         state = self.state() if state is None else state
         for event in events:
             if rule := self.rules.get(type(event)):

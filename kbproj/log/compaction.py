@@ -48,7 +48,7 @@ def _compress(source: Path, size: int) -> Path:
 
 
 def compact(stream: Stream) -> tuple[int, int] | None:
-    """Gives the bytes before and after, or None if the session is open. The slow part holds no writer up."""
+    """Compress a stream without holding a writer up. Gives its size before and after, or None if it is open."""
     with if_closed(stream) as closed:
         if not closed:
             return None

@@ -2,11 +2,10 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import chain
 
 from kbproj.base.errors import KbError
 from kbproj.events.header import Header, read_header
-from kbproj.events.lines import BadLine, Line, peek, respell, same
+from kbproj.events.lines import BadLine, Envelope, Line, peek, respell, same
 from kbproj.log.store import Store
 from kbproj.log.stream import Segment
 
@@ -19,6 +18,10 @@ class Purged(KbError):
 
 class Outdated(KbError):
     """The stream holds a higher format of the session."""
+
+
+class Rewound(KbError):
+    """The stream no longer holds events that this writer stored, so the source must start again."""
 
 
 class SessionWriter:
@@ -36,19 +39,20 @@ class SessionWriter:
         self._generation, self._offset, self._next = "", 0, 0
         self._reader: Generator[bytes] | None = None
 
-    def resume(self, overlap: int) -> tuple[int, str, int] | None:
-        """Skip all but the last `overlap` stored events; give the seq, type and time of the first of those."""
+    def resume(self, overlap: int) -> Envelope | None:
+        """Skip all but the last `overlap` stored events, and give the first of those."""
         with self.stream.locked():
             self._attach()
             segment = self.stream.writable()
             for offset, raw in self.stream.backwards(segment):
                 overlap -= 1
-                if overlap <= 0 and (start := peek(raw)):
-                    self._offset, self._next = offset, int(start[2])
-                    return self._next, start[1].decode(), int(start[3])
+                if overlap <= 0 and (envelope := peek(raw)):
+                    self._offset, self._next = offset, envelope.seq
+                    return envelope
         return None
 
     def put(self, lines: Iterable[Line], *, durable: bool = True) -> None:
+        """Store the events that the stream lacks."""
         try:
             for batch in _batches(lines):
                 with self.stream.locked():
@@ -85,14 +89,20 @@ class SessionWriter:
 
     def _attach(self, rewind: bool = False) -> Segment:
         segment = self.stream.current()
-        if segment is not None and segment.generation == self._generation and not rewind:
-            return segment
         if self._store.is_purged(self.header.id):
             raise Purged(f"session {self.header.id} was purged")
+        if self._generation and (
+            segment is None or (segment.generation == self._generation and segment.size < self._offset)
+        ):
+            self._generation = ""
+            raise Rewound(f"{self.stream.name} has lost events, as when a backup is restored; they are sent again")
+        if segment is not None and segment.generation == self._generation and not rewind:
+            return segment
         self._drop_reader()
+        stored = self._stored_header() if segment else None
         if segment is None:
             segment = self.stream.begin([self._header_line])
-        elif not self._continues(stored := self._stored_header()):
+        elif not self._continues(stored):
             if stored and stored.version > self.header.version:
                 raise Outdated(f"the log already has session {stored.id} in the higher format {stored.version}")
             migrated = stored and stored.version < self.header.version and stored.created_at == self.header.created_at
@@ -120,8 +130,8 @@ class SessionWriter:
         while at < len(batch) and self._offset < segment.size:
             self._reader = self._reader or self.stream.lines(segment, self._offset)
             stored, line = next(self._reader), batch[at]
-            start = peek(stored)
-            seq = int(start[2]) if start else line.seq + 1
+            envelope = peek(stored)
+            seq = envelope.seq if envelope else line.seq + 1  # A damaged line is as good as a missing one.
             if seq == line.seq and same(stored, line.data):
                 at += 1
             elif seq >= line.seq:
@@ -137,7 +147,7 @@ class SessionWriter:
         self._drop_reader()
         aside = self.stream.set_aside(segment, self.stream.lines(segment, agreed))
         kept = _up_to(self.stream.lines(segment), agreed)
-        fresh = self.stream.begin(chain(kept, [] if agreed else [self._header_line]))
+        fresh = self.stream.begin(kept if agreed else [self._header_line])
         self._generation = fresh.generation
         message = f"{self.stream.name}: {why}; DSH's log wins, and the events that it replaced are kept in {aside}"
         if conflict:

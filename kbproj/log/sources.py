@@ -12,7 +12,7 @@ from typing import BinaryIO
 from kbproj.base.errors import KbError
 from kbproj.base.files import zstd
 from kbproj.events.lines import MAX_LINE, BadLine, Line, check
-from kbproj.log.stream import EVENTS_FILE
+from kbproj.log.stream import EVENTS_FILE, precedence
 
 MAX_EXPANSION = 1000
 MIN_ALLOWANCE = 256 * 2**20
@@ -20,7 +20,7 @@ MIN_ALLOWANCE = 256 * 2**20
 MAX_PROBLEMS = 100
 
 _MAGIC = b"\x28\xb5\x2f\xfd"
-_DSH_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(\.zstd)?")
+_DSH_NAME = re.compile(r"session(?:\.v(?P<format>\d+))?\.jsonl(?P<compressed>\.zstd)?")
 _CHUNK = 2**20
 
 
@@ -44,12 +44,16 @@ def find_logs(path: Path) -> list[Path]:
 
 
 def _choose(names: list[str]) -> list[str]:
-    ours = {name: (int(match[2]), not match[3]) for name in names if (match := EVENTS_FILE.fullmatch(name))}
+    """The logs among the files of one folder."""
+    ours = list(filter(None, map(EVENTS_FILE.fullmatch, names)))
     if ours:
-        return [max(ours, key=ours.__getitem__)]
-    dsh = {name: (int(match[1] or 0), bool(match[2])) for name in names if (match := _DSH_NAME.fullmatch(name))}
-    others = [name for name in names if name.endswith((".jsonl", ".jsonl.zstd")) and name not in dsh]
-    return [max(dsh, key=dsh.__getitem__), *others] if dsh else others
+        return [max(ours, key=precedence).string]
+    others = [name for name in names if name.endswith((".jsonl", ".jsonl.zstd")) and not _DSH_NAME.fullmatch(name)]
+    dsh = list(filter(None, map(_DSH_NAME.fullmatch, names)))
+    if not dsh:
+        return others
+    highest = max(dsh, key=lambda name: (int(name["format"] or 0), bool(name["compressed"])))
+    return [highest.string, *others]
 
 
 @dataclass
@@ -63,15 +67,17 @@ class LogFile:
     _torn: bool = False
 
     def header(self) -> bytes:
+        """The first line."""
         self._number = 0
         first = next(self._raw_lines(), None)
-        if self.problems or first is None:
-            raise KbError(
-                self.problems[0] if self.problems else f"{self.path}: not a DSH session log: it has no header"
-            )
+        if self.problems:
+            raise KbError(self.problems[0])
+        if first is None:
+            raise KbError(f"{self.path}: not a DSH session log: it has no header")
         return first
 
     def events(self, until: int | None = None) -> Iterator[Line]:
+        """Each sound event, perhaps only those through the seq `until`."""
         self._number, due, excused = 0, 0, 0
         lines = self._raw_lines()
         next(lines, None)
@@ -134,17 +140,24 @@ class LogFile:
     def _frames(self, file: BinaryIO) -> Iterator[bytes | None]:
         allowance = limit = max(MIN_ALLOWANCE, MAX_EXPANSION * os.fstat(file.fileno()).st_size)
         pending = b""
-        while pending := pending or file.read(2**14):
+        while True:
+            pending = pending or file.read(2**14)
+            if not pending:
+                return
             start = file.tell() - len(pending)
             frame = zstd.ZstdDecompressor()
             # Output is held back until the frame's checksum has passed, unless the frame is too large for that.
             held = bytearray()
             try:
                 while not frame.eof:
-                    if frame.needs_input and not (pending := pending or file.read(2**16)):
-                        break
-                    held += (piece := frame.decompress(pending, _CHUNK))
-                    pending, allowance = b"", allowance - len(piece)
+                    if frame.needs_input and not pending:
+                        pending = file.read(2**16)
+                        if not pending:
+                            break
+                    piece = frame.decompress(pending, _CHUNK)
+                    pending = b""
+                    held += piece
+                    allowance -= len(piece)
                     if allowance < 0:
                         raise KbError(f"{self.path}, byte {start}: it expands to more than {limit >> 20} MB")
                     if len(held) >= _CHUNK:

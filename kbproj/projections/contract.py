@@ -21,6 +21,8 @@ class Part(Model):
 
 
 class Read(Model):
+    """What a session has read of one file."""
+
     total: int
     parts: list[Part]
     edited: int | None = None
@@ -47,15 +49,17 @@ contract = Reducer("contract", version=1, state=ContractState)
 
 @contract.on(ToolFinished)
 def note_read(state: ContractState, event: ToolFinished) -> None:
-    read = state.files.get(event.path)
-    if window := event.window:
-        parts = [Part(first=window.first, last=window.last, seq=event.seq, time=event.time)]
-        if read and (read.total == window.total or read.edited):
-            parts[:0] = [part for part in read.parts if part.first < window.first or part.last > window.last]
-        edited = read.edited if read and len(parts) > 1 else None
-        state.files[event.path] = Read(total=window.total, parts=parts, edited=edited)
-    elif read and event.changed:
-        read.edited = event.time
+    read, window = state.files.get(event.path), event.window
+    if window is None:
+        if read and event.changed:
+            read.edited = event.time
+        return
+    latest = Part(first=window.first, last=window.last, seq=event.seq, time=event.time)
+    state.files[event.path] = now = Read(total=window.total, parts=[latest])
+    if read and (read.total == window.total or read.edited):  # It is the same file, so earlier reads still count.
+        earlier = [part for part in read.parts if part.first < window.first or part.last > window.last]
+        if earlier:
+            now.parts, now.edited = [*earlier, latest], read.edited
 
 
 @contract.on(Compacted)
@@ -79,4 +83,6 @@ def standing(read: Read | None, now: int) -> Standing:
         return "unread"
     if read.next_line(now - LIFETIME) is None:
         return "read"
-    return "expired" if read.next_line() is None else read.revoked or "partial"
+    if read.next_line() is None:
+        return "expired"
+    return read.revoked or "partial"

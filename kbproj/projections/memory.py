@@ -2,31 +2,40 @@
 
 import re
 
-from kbproj.base.masking import one_line
+from kbproj.base.languages import Language
 from kbproj.base.model import Model
 from kbproj.base.paths import fold_case, short_hash
-from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemorySet, Origin, Piece
+from kbproj.base.text import one_line
+from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemoryPinned, MemorySet, Origin, Phrase, Piece
 from kbproj.fold.reducer import Reducer
+from kbproj.projections.changes import LastChange, change_by, may_overwrite
 
-_LIVE = -1
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+"""Chinese has no spaces, so each character counts as a word."""
+
+
+class ForgottenPhrase(Model):
+    phrase: Phrase
+    time: int
 
 
 class MemoryState(Model):
     entries: dict[str, Entry] = {}
     layout: list[Piece] | None = None
     """The file's order and other text, once a person has had a hand in it."""
+    language: Language | None = None
     adopted: bool = False
-    changed: dict[str, int] = {}
-    """For each id, also a forgotten one: the time of the imported call that last changed it, or -1 if it was live."""
+    """The entries came from a file. That is complete, so imported calls change nothing."""
+    changed: dict[str, LastChange] = {}
+    """For each id, also a forgotten one."""
+    phrases: list[ForgottenPhrase] = []
     calls: dict[str, int] = {}
     """The tool calls that have been applied, with their seq."""
     revision: int = -1
-    writer: str | None = None
-    others_revision: int = -1
-    """The last change that the session `writer` did not make."""
+    """The seq of the last event that changed anything."""
 
 
-memory = Reducer("memory", version=1, state=MemoryState, streams=("workspace", "user"))
+memory = Reducer("memory", version=2, state=MemoryState, streams=("workspace", "user"))
 
 
 def entry_id(key: str | None, text: str) -> str:
@@ -36,37 +45,76 @@ def entry_id(key: str | None, text: str) -> str:
     return f"#{short_hash(one_line(text))}"
 
 
-def _claim(state: MemoryState, ids: list[str], seq: int, time: int, origin: Origin | None) -> list[str]:
-    """The ids that an event may change. An imported call yields to a file, to live events and to later calls."""
-    if origin and state.calls.setdefault(origin.key, seq) != seq:
-        return []
-    if origin and origin.imported:
-        ids = [id for id in ids if not state.adopted and _LIVE != state.changed.get(id, 0) <= time]
-    state.changed |= dict.fromkeys(ids, time if origin and origin.imported else _LIVE)
-    if ids:
-        writer = origin.session if origin else None
-        if writer != state.writer:
-            state.writer, state.others_revision = writer, state.revision
-        state.revision = seq
-    return ids
+def phrase_of(text: str) -> Phrase:
+    """A query for `holds`."""
+    words = _WORD.findall(fold_case(text))
+    return Phrase(hash=short_hash(" ".join(words), 16), words=len(words))
+
+
+def holds(entry: Entry, phrase: Phrase) -> bool:
+    """Whether an entry's key or text has the phrase as whole words."""
+    for text in (entry.key or "", entry.text):
+        words = _WORD.findall(fold_case(text))
+        for start in range(len(words) - phrase.words + 1):
+            if phrase.words and short_hash(" ".join(words[start : start + phrase.words]), 16) == phrase.hash:
+                return True
+    return False
+
+
+def _is_repeat(state: MemoryState, origin: Origin | None, seq: int) -> bool:
+    return origin is not None and state.calls.setdefault(origin.key, seq) != seq
+
+
+def _may_change(state: MemoryState, id: str, change: LastChange) -> bool:
+    return not (change.imported and state.adopted) and may_overwrite(state.changed.get(id), change)
+
+
+def _remove(state: MemoryState, id: str) -> None:
+    state.entries.pop(id, None)
+    if state.layout:
+        state.layout = [piece for piece in state.layout if piece.id != id]
 
 
 @memory.on(MemorySet)
 def set_entry(state: MemoryState, event: MemorySet) -> None:
-    if _claim(state, [event.id], event.seq, event.time, event.origin):
-        key = old.key if (old := state.entries.get(event.id)) else event.key
-        state.entries[event.id] = Entry(key=key, text=event.text, src=event.src, time=event.time, origin=event.origin)
-        if old and state.layout:
-            state.layout = [piece for piece in state.layout if piece.id != event.id or piece.text is None]
+    change = change_by(event.origin, event.time)
+    if _is_repeat(state, event.origin, event.seq) or not _may_change(state, event.id, change):
+        return
+    state.changed[event.id], state.revision = change, event.seq
+    state.language = state.language or event.language
+    entry = Entry(key=event.key, text=event.text, src=event.src, time=event.time, origin=event.origin)
+    if old := state.entries.get(event.id):
+        entry.key, entry.pinned = old.key, old.pinned
+    if event.pinned is not None:
+        entry.pinned = event.pinned
+    if change.imported and any(later.time >= event.time and holds(entry, later.phrase) for later in state.phrases):
+        _remove(state, event.id)
+        return
+    state.entries[event.id] = entry
+    if old and state.layout:  # Its overridden duplicates go.
+        state.layout = [piece for piece in state.layout if piece.id != event.id or piece.text is None]
+
+
+@memory.on(MemoryPinned)
+def pin(state: MemoryState, event: MemoryPinned) -> None:
+    if entry := state.entries.get(event.id):
+        state.entries[event.id] = entry.model_copy(update={"pinned": event.pinned})
+        state.revision = event.seq
 
 
 @memory.on(MemoryForgotten)
 def forget(state: MemoryState, event: MemoryForgotten) -> None:
-    gone = set(_claim(state, event.ids, event.seq, event.time, event.origin))
-    for id in gone:
-        state.entries.pop(id, None)
-    if state.layout:
-        state.layout = [piece for piece in state.layout if piece.id not in gone]
+    if _is_repeat(state, event.origin, event.seq):
+        return
+    change = change_by(event.origin, event.time)
+    for id in event.ids:
+        if _may_change(state, id, change):
+            _remove(state, id)
+            state.revision = event.seq
+            if event.phrase is None:  # A phrase says nothing of the other values that the entry has had.
+                state.changed[id] = change
+    if event.phrase:
+        state.phrases.append(ForgottenPhrase(phrase=event.phrase, time=event.time))
 
 
 @memory.on(MemoryEdited)
@@ -75,8 +123,10 @@ def take_edit(state: MemoryState, event: MemoryEdited) -> None:
     if event.adopted:  # The file is complete: what old calls wrote and it lacks, someone has deleted.
         state.adopted = True
         removed = [id for id, entry in state.entries.items() if entry.origin and entry.origin.imported]
-    _claim(state, [*removed, *event.entries], event.seq, event.time, None)
     for id in removed:
         state.entries.pop(id, None)
-    state.entries |= event.entries
-    state.layout = state.layout if event.layout is None else event.layout
+    for id in [*removed, *event.entries]:
+        state.changed[id], state.revision = LastChange(time=event.time), event.seq
+    state.entries.update(event.entries)
+    if event.layout is not None:
+        state.layout = event.layout

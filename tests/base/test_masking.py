@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from kbproj.base.masking import MASK, excerpt, mask
+from kbproj.base.masking import MASK, excerpt, mask, mask_all
 
 SECRET = "Zq7" + "x9Kp2Lm4Vb8Nc1Rt5Yw3"
 
@@ -75,3 +77,61 @@ def test_ordinary_text_is_left_alone(text):
 
 def test_masking_comes_before_cutting():
     assert "Zq7" not in excerpt(f"{'字' * 10} sk-{SECRET}", 20)
+
+
+MADE_UP = "Zq7!made4up"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("root 密码 {}", "把密码改成 {}", "账号 admin 密码{}", "the password for staging is {}"),
+        *("docker login -u ci -p {}", "redis-cli -a {}", "machine h login ci password {}"),
+        *("ALTER USER a WITH PASSWORD '{}'", "<password>{}</password>", "| 密码 | {} |"),
+        "| host | password |\n|---|---|\n| a | none |\n| b | {} |",
+        *("Cookie: sid={}", "https://h.example/geo?key={}", 'DB_PASSWORD="{}"', "{} is the admin password"),
+        "- name: DB_PASSWORD\n  value: {}",
+    ],
+)
+def test_a_labelled_secret_is_masked_and_nothing_else(text):
+    assert mask(text.format(MADE_UP)) == text.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://hooks.slack.com/services/T0AAAAAAA/B0BBBBBBB/{}",
+        "https://discord.com/api/webhooks/123456789012345678/{}",
+        "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key={}",
+        "SG.{0}.{0}{0}",
+        "1234567890:AA{0}{0}",
+        "SK" + "0a1b" * 8,
+    ],
+)
+def test_webhooks_and_well_known_keys_need_no_label(text):
+    assert mask(text.format(SECRET)).endswith(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Password: see the team vault", "password: required on admin pages", "first-pass: lint only"),
+        *("docker run --name mysql -p3306:3306", "GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/sa.json"),
+        *("部署密钥：~/.ssh/id_ed25519", "credentials: include", "pad_token = tokenizer.eos_token"),
+        *("api_key=YOUR_KEY_HERE", "pwd: /home/me"),
+    ],
+)
+def test_a_path_a_placeholder_a_variable_or_a_word_is_no_secret(text):
+    assert mask(text) == text
+
+
+def test_values_are_masked_after_decoding_and_with_their_key():
+    arguments = json.dumps({"command": f'DB_PASSWORD="{MADE_UP}" run', "content": f"a\nghp_{SECRET}"})
+    data = {"arguments": arguments, "password": MADE_UP, "entry": {"key": "db.password", "text": MADE_UP}}
+    assert "Zq7" not in repr(mask_all(data))
+    assert mask("JWT", key="auth.token") == "JWT"
+
+
+@pytest.mark.parametrize("piece", ["password ", "a", "token=", "| key ", "curl -", "密码", "a.", "Ab1-", "key: a("])
+def test_a_long_hostile_text_is_no_harder_than_any_other(piece):
+    assert mask(piece * 5000 + f"\npassword={MADE_UP}").endswith(MASK)

@@ -22,11 +22,14 @@ def test_the_workspace_key_is_the_replaced_plugins():
     [("a/b:c?", "abc"), ("..\\..\\x.", "x"), ("CON", "CON_任务"), ("nul.txt", "nul_任务.txt"), ("Index", "Index_任务")],
 )
 def test_a_file_name_is_safe_everywhere(name, stem):
-    assert paths.file_stem(name) == stem
+    assert paths.file_stem(name, "_任务") == stem
 
 
 def test_a_taken_name_is_numbered_within_the_length_limit():
-    assert paths.free_file_name("A" * 60, {"a" * 48 + ".md"}) == "A" * 44 + " (2).md"
+    assert (
+        paths.free_file_name(paths.file_stem("A" * 60, ""), lambda name: name.lower() == "a" * 48 + ".md")
+        == "A" * 44 + " (2).md"
+    )
 
 
 def test_windows_paths_follow_windows_rules_on_every_platform():

@@ -5,16 +5,22 @@ import pytest
 from kbproj.app.schemas import schemas
 from kbproj.events import codec
 from kbproj.events.lines import BadLine
-from kbproj.events.own import MemorySet
+from kbproj.events.own import MemorySet, TaskWritten
 from tests.support.world import ROOT
 
 
-def test_an_old_version_is_upcast_through_each_step(monkeypatch):
-    monkeypatch.setattr(MemorySet, "version", 3)
-    monkeypatch.setitem(codec.UPCASTERS, ("memory/set", 1), lambda data: data | {"text": data["fact"]})
-    monkeypatch.setitem(codec.UPCASTERS, ("memory/set", 2), lambda data: data | {"src": "model"})
-    event = codec.decode(MemorySet, b'{"version":1,"data":{"id":"k","fact":"old"}}', 0, 5)
-    assert (event.text, event.src) == ("old", "model")
+def test_a_status_of_version_1_is_read_as_its_code():
+    data = {"task": "t", "origin": {"session": "s", "turn": 1, "call": "c"}, "status": "受阻"}
+    assert codec.decode(TaskWritten, json.dumps({"version": 1, "data": data}).encode(), 0, 5).status == "blocked"
+
+
+def test_every_event_that_format_1_stored_is_upcast():
+    streams = (ROOT / "fixtures" / "stores" / "format-1" / "kbproj").glob("[uw]*/**/*.jsonl")
+    lines = [raw for stream in streams for raw in stream.read_bytes().splitlines()[1:]]
+    events = [codec.decode(codec.EVENTS[json.loads(raw)["type"]], raw, 0, 0) for raw in lines]
+    named = [(event.by, event.language) for event in events if event.type == "task/named"]
+    assert {json.loads(raw)["version"] for raw in lines} == {1}
+    assert set(named) == {("kbproj", "zh"), ("model", "zh")}
 
 
 def test_a_newer_version_is_refused():
@@ -23,7 +29,9 @@ def test_a_newer_version_is_refused():
 
 
 def test_every_old_version_has_its_upcaster():
-    assert set(codec.UPCASTERS) == {(kind.type, old) for kind in codec.EVENTS for old in range(1, kind.version)}
+    assert set(codec.UPCASTERS) == {
+        (kind.type, old) for kind in codec.EVENTS.values() for old in range(1, kind.version)
+    }
 
 
 @pytest.mark.parametrize("name", sorted(schemas()))

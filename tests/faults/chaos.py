@@ -18,14 +18,16 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from kbproj.app import care, tasks
-from kbproj.app.calls import TaskCall
-from kbproj.app.rebuild import rebuild
+from kbproj.app.session import LiveSession
+from kbproj.app.tool import Caller, all_tools
 from kbproj.base import clock
 from kbproj.base.errors import KbError
+from kbproj.events.header import read_header
 from kbproj.events.lines import check
-from kbproj.events.own import Origin
 from kbproj.events.session import TurnStarted
+from kbproj.features.care.compact import compact
+from kbproj.features.care.rebuild import rebuild
+from kbproj.features.tasks.operations import finish_turn
 from kbproj.log.sessions import SessionWriter
 from kbproj.projections import reducers_of
 from kbproj.projections.contract import contract
@@ -69,16 +71,13 @@ def operate(world, operation, log, name):
             memory.set("latest", name, None, clock.now())
         return f"entry {name}"
     if operation == "task":
-        call, origin = (
-            TaskCall(action="write", task="部署", note=name, next=[name]),
-            Origin(session="a", turn=1, call=name),
-        )
-        tasks.write_task(app, str(world.workspace), call, origin, clock.now())
+        caller = Caller(LiveSession(app, read_header(log.header_line)), name)
+        all_tools()["knowledge_base"].result(caller, {"action": "write", "task": "部署", "note": name, "next": [name]})
         return f"note {name}"
     {
-        "render": lambda: tasks.finish_turn(app, log.session),
+        "render": lambda: finish_turn(app, world.project, log.session),
         "checkpoint": lambda: (app.projector.views(stream, reducers_of("session")), app.projector.close()),
-        "compaction": lambda: care.compact(app),
+        "compaction": lambda: compact(app),
         "rebuild": lambda: rebuild(app, [], jobs=1),
     }[operation]()
     return "nothing"
@@ -128,7 +127,7 @@ def run_and_kill(world, logs, fault, rng):
 def check_markdown(world, typed):
     document, memory = get(world.doc()), get(world.memory().path)
     assert document.endswith("\n## 结尾\n"), "the document is half-written"
-    assert memory.endswith("<!-- user-notes -->\n"), "the memory file is half-written"
+    assert memory.endswith("<!-- /user-notes -->\n"), "the memory file is half-written"
     assert get(world.folder / "index.md").endswith(".md) |\n"), "the index is half-written"
     assert all(document.count(text) == 1 for text in typed), "a hand edit was lost or doubled"
 

@@ -11,14 +11,16 @@ from hypothesis import strategies as st
 from kbproj.base.errors import KbError
 from kbproj.base.files import zstd
 from kbproj.base.settings import Settings
-from kbproj.documents.memory_file import memory_edit, read_memory, write_memory
-from kbproj.documents.task_reader import read_task, task_edit
-from kbproj.documents.task_writer import write_task
-from kbproj.events.own import MemorySet, Origin, TaskNamed, TaskWritten
-from kbproj.projections.memory import MemoryState, memory
+from kbproj.events.own import MemoryEdited, MemorySet, Origin, TaskNamed, TaskWritten
+from kbproj.features.memory.file import empty_file, read_memory, write_memory
+from kbproj.features.tasks.document.edits import adoption
+from kbproj.features.tasks.document.reader import read_task
+from kbproj.features.tasks.document.writer import Surroundings, write_task
+from kbproj.features.tasks.handoff import Handoff
+from kbproj.features.vault.aim import aim
+from kbproj.index.passages import cut_file
+from kbproj.projections.memory import memory
 from kbproj.projections.tasks import tasks
-from kbproj.search.passages import cut_file
-from kbproj.vault.guard import aim
 from tests.support.world import SESSIONS, World, put
 
 many = settings(max_examples=5 * settings().max_examples)
@@ -107,11 +109,7 @@ markdown = st.lists(st.sampled_from(MARKDOWN) | st.text("a中 `-#<>*", max_size=
 
 def said(text):
     """The lines that carry a person's words. Day headings, the status line and the seal are generated."""
-    return [
-        line
-        for line in text.split("\n")
-        if line.strip() and not line.startswith(("### 2026", "> 状态", "<!-- kbproj:8"))
-    ]
+    return [line for line in text.split("\n") if line.strip() and not line.startswith(("### 2026", "> 状态"))]
 
 
 @many
@@ -119,11 +117,12 @@ def said(text):
 def test_an_adopted_task_document_keeps_its_text_and_takes_a_write(body):
     text = f"# 知识库 · 名\n{body}\n"
     state = tasks.fold(
-        TaskNamed(task="t", name="名", file="名.md", time=0), task_edit("t", read_task(text), [], 0, None)
+        TaskNamed(task="t", name="名", file="名.md", by="person", language="zh", time=0),
+        adoption("t", read_task(text), 0, None),
     )
 
     def render():
-        return write_task(state.tasks["t"], [], workspace="/w", max_turns=60, zone=None, purged=())
+        return write_task(state.tasks["t"], Handoff(), Surroundings("/w", 60, None))
 
     assert said(render()) == said(text)
     origin = Origin(session="s", turn=1, call="c")
@@ -136,17 +135,18 @@ def test_an_adopted_task_document_keeps_its_text_and_takes_a_write(body):
 @given(markdown)
 def test_an_adopted_memory_file_keeps_its_text_and_takes_a_write(body):
     text = f"{body}\n"
-    state = memory.fold(memory_edit(read_memory(text, 0, None), [], MemoryState(), 0))
-    assert write_memory(state, None, None) == text
+    file = read_memory(text, 0, None)
+    state = memory.fold(MemoryEdited(adopted=True, entries=file.entries, layout=file.layout, time=0))
+    assert write_memory(state, empty_file("user", "", "zh"), None) == text
     memory.fold(MemorySet(id="新", key="新", text="条目", src="model", time=0), state=state)
-    found = read_memory(write_memory(state, None, None), 0, None).entries
+    found = read_memory(write_memory(state, empty_file("user", "", "zh"), None), 0, None).entries
     assert {id: entry.text for id, entry in found.items()} == {id: entry.text for id, entry in state.entries.items()}
 
 
 SHELL = [
     word
     for name in ("bash", "pwsh")
-    for line in (Path(__file__).parents[1] / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
+    for line in (Path(__file__).parents[1] / "features" / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
     for word in line.replace("⏎", "\n").split(" ")
 ]
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kbproj.app.core import App
+from kbproj.app.app import App
 from kbproj.base.files import zstd
 from kbproj.events.lines import check
 from kbproj.events.session import TurnStarted

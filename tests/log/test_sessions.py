@@ -6,6 +6,7 @@ import pytest
 
 from kbproj.base.errors import KbError
 from kbproj.events.lines import check
+from kbproj.features.memory.history import history
 from kbproj.log.sessions import SessionWriter
 from kbproj.log.store import Store
 from tests.support.logs import Log
@@ -67,7 +68,7 @@ def test_several_processes_import_one_log_at_once(world):
     imports = [subprocess.Popen([sys.executable, "-m", "kbproj", "import"]) for _ in range(4)]
     assert [process.wait() for process in imports] == [0] * 4
     assert stored(world).read_bytes() == log.content()
-    assert len(world.memory().history()) == 300
+    assert len(history(world.memory())) == 300
 
 
 def test_the_store_is_for_its_owner_only(world):
@@ -81,9 +82,9 @@ def test_the_store_is_for_its_owner_only(world):
 
 def test_a_newer_store_is_refused_untouched(world):
     world.own(Log().turn("一"))
-    put(world.home / "kbproj" / "format", "2\n")
+    put(world.home / "kbproj" / "format", "3\n")
     before = tree(world.home)
-    assert "format 2" in world.run("rebuild", code=1).err
+    assert "format 3" in world.run("rebuild", code=1).err
     with pytest.raises(KbError):
         Store(world.home / "kbproj")
     assert tree(world.home) == before

@@ -9,7 +9,7 @@ def test_each_kind_of_block_has_the_hash_of_its_latest():
     newer = BlockInjected(9, 0, "<kb-context>\nc\n</kb-context>")
     blocks = context.fold(VAULT, MEMORY, newer).blocks
     assert blocks["kb-context"].hash == block_hash(newer.text) != block_hash(VAULT.text)
-    assert blocks["kb-memory"].rev == "1.2"
+    assert blocks["kb-memory"].hash == block_hash(MEMORY.text)
 
 
 def test_compaction_clears_the_blocks_that_it_replaced():

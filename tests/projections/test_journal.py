@@ -1,7 +1,7 @@
 import pytest
 
-from kbproj.app.task_book import name_from
 from kbproj.events.session import AssistantSaid, TurnEnded, TurnStarted, UserSaid
+from kbproj.features.tasks.names import name_from
 from kbproj.projections.journal import journal
 from tests.support.logs import Log
 from tests.support.world import tree
@@ -56,4 +56,4 @@ def test_a_credential_reaches_no_document_name_index_or_dump(world, prompt):
     ],
 )
 def test_a_task_is_named_readably_from_its_first_question(question, name):
-    assert name_from(question) == name
+    assert name_from(question, "zh") == name

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 from contextlib import contextmanager, suppress
 from unittest import SkipTest
 
@@ -11,7 +12,7 @@ import psutil
 from deepseek_harness_runtime import bundled_runtime_path
 
 from kbproj.base.files import zstd
-from kbproj.dsh.profile import Profile
+from kbproj.hosts.dsh.profile import Profile
 from tests.support.scripted_dsh import OFFLINE_ENV, call, harness
 from tests.support.world import eventually, put
 
@@ -98,12 +99,12 @@ class Live:
         return self.vault
 
     @contextmanager
-    def running(self, patch=""):
+    def running(self, patch="", env=None):
         home = self.world.home
         put(home / "remote.mjs", REMOTE)
         remote = [{"insert": [{"id": "remote", "name": "./remote.mjs", "config": {"folder": str(home)}}]}]
         patches = put(home / "remote.yml", json.dumps(remote)), put(home / "extra.yml", patch or "[]")
-        with harness(home, self.world.workspace, self.model, *patches) as self.dsh:
+        with harness(home, self.world.workspace, self.model, *patches, env=env) as self.dsh:
             yield self.dsh
 
     def turn(self, *replies, question="问题", session="s"):
@@ -144,6 +145,17 @@ class Live:
                 ):
                     found.append(process)
         return found
+
+    def during_the_pause(self, action):
+        """Runs `action` once the model's shell command has made the file `started`."""
+
+        def wait():
+            eventually((self.world.workspace / "started").exists)
+            action()
+
+        thread = threading.Thread(target=wait)
+        thread.start()
+        return thread
 
     def kill_dsh(self):
         runtime = os.path.realpath(bundled_runtime_path())

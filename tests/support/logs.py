@@ -37,6 +37,22 @@ class Log:
     def message(self, text, kind="user", surface="append"):
         return self.add("user/message", {"content": text_blocks(text), "source": {"kind": kind}}, surfaceOp=surface)
 
+    def queue(self, text):
+        """A message as it is before a step has taken it up."""
+        message = {"content": text_blocks(text), "source": {"kind": "user"}}
+        return self.add("agent/inbox/spliced", {"inserted": [message]})
+
+    def run(self, command, output="", code=0):
+        """A shell command, whose result ends as DSH's does."""
+        return self.tool("bash", output + (f"\n[exit code: {code}]" if code else ""), command=command)
+
+    def todos(self, **statuses):
+        items = [{"content": text, "status": status} for status, texts in statuses.items() for text in texts]
+        return self.add("todo/write", {"todos": items})
+
+    def goal(self, objective, phase="active"):
+        return self.add("goal/change", {"goal": {"id": "g", "revision": 1, "objective": objective, "phase": phase}})
+
     def ask(self, question):
         self.turns += 1
         self.add("turn/start", {"turn": self.turns})
@@ -48,8 +64,15 @@ class Log:
         return self.add("assistant/message", data, surfaceOp="append")
 
     def tool(self, name, output="ok", *, error=False, meta=None, **arguments):
+        return self.result(self.call(name, **arguments), output, error=error, meta=meta)
+
+    def call(self, name, **arguments):
+        """Gives the call's id."""
         call = f"call_{len(self.lines)}"
         self.add("tool/call", {"turn": self.turns, "callId": call, "name": name, "arguments": dumps(arguments)})
+        return call
+
+    def result(self, call, output="ok", *, error=False, meta=None):
         source = {"kind": "tool", "callId": call}
         message = {
             "role": "tool",

@@ -9,13 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
-from kbproj.app import tasks
-from kbproj.app.calls import MemoryCall, TaskCall
-from kbproj.app.core import App
-from kbproj.app.memory import Memory
+import mdformat
+
+from kbproj.app.app import App
+from kbproj.app.blocks import notices
+from kbproj.app.project import Projects
+from kbproj.app.session import LiveSession
+from kbproj.app.tool import Caller, all_tools
+from kbproj.base.files import zstd
 from kbproj.cli.main import main
+from kbproj.events.header import read_header
 from kbproj.events.lines import check
-from kbproj.events.own import Origin
+from kbproj.features.memory.scopes import scope_named
+from kbproj.features.tasks.operations import finish_turn
 from kbproj.log.sessions import SessionWriter
 from tests.support.logs import START, Log
 
@@ -49,6 +55,18 @@ def get(path):
     return path.read_bytes().decode() if path.exists() else ""
 
 
+def reformat(path, **options):
+    """As mdformat does by default, which respells bullets, numbers, escapes and emphasis."""
+    put(path, mdformat.text(get(path), options=options, extensions={"gfm"}))
+
+
+def holding(text, *folders):
+    """The files whose name or bytes hold a text, compressed or not."""
+    found = {f"{folder.name}/{name}": content for folder in folders for name, content in tree(folder).items()}
+    found |= {name: zstd.decompress(content) for name, content in found.items() if name.endswith(".zstd")}
+    return [name for name, content in found.items() if text.encode() in content or text in name]
+
+
 def edit(path, old, new):
     assert old in get(path)
     put(path, get(path).replace(old, new, 1))
@@ -66,11 +84,14 @@ class World:
     def __init__(self, root):
         self.root = root.resolve()
         self.home, self.workspace = self.root / "home", self.root / "工作区"
-        self.workspace.mkdir(exist_ok=True)
-        self.folder = self.workspace / "knowledge-base"
+        self.workspace.mkdir(parents=True, exist_ok=True)
         self.logs = {}
-        self._app = None
+        self._app, self._open = None, {}
         self._time = START
+
+    @property
+    def folder(self):
+        return self.workspace / "knowledge-base"
 
     @property
     def app(self):
@@ -81,7 +102,7 @@ class World:
     def restart(self):
         if self._app:
             self._app.projector.close()
-        self._app = None
+        self._app, self._open = None, {}
 
     def drop_checkpoints(self):
         self.restart()
@@ -107,10 +128,24 @@ class World:
     def configure(self, **config):
         assert self.app.configure("test", config) == []
 
-    def log(self, session="s", **header):
-        log = self.logs[session] = self.logs.get(session) or Log(session, self.workspace, **header)
-        log.time = self._time = max(log.time, self._time) + 60_000
+    @property
+    def project(self):
+        return self.app.service(Projects).of_folder(str(self.workspace))
+
+    def log(self, session="s", cwd=None, **header):
+        """A session's log, a minute later. A new one begins now."""
+        self._time = max(self._time, *(other.time for other in self.logs.values()), START) + 60_000
+        log = self.logs[session] = self.logs.get(session) or Log(session, cwd or self.workspace, self._time, **header)
+        log.time = self._time
         return log
+
+    def session(self, id="s"):
+        """A session as the sidecar holds it while DSH has it open."""
+        if id not in self._open:
+            header = read_header(self.logs[id].header_line)
+            self._open[id] = LiveSession(self.app, header)
+            self.app.service(Projects).settle(self._open[id].project, header.created_at)
+        return self._open[id]
 
     def own(self, *logs):
         """Import logs as this home's own."""
@@ -121,41 +156,53 @@ class World:
     def deliver(self, log):
         SessionWriter(self.app.store, log.header_line).put(map(check, log.lines))
 
-    def turn(self, question="问题", answer="好", session="s"):
-        self.deliver(self.log(session).turn(question, answer))
-        tasks.finish_turn(self.app, session)
-
-    def _calling(self, session, work, tool, arguments):
-        log = self.log(session).ask("请记录")
+    def finish(self, log):
+        """Deliver a turn that has ended, and let its document be written."""
         self.deliver(log)
-        result = work(Origin(session=session, turn=log.turns, call=f"call_{len(log.lines)}"), log.time + 1000)
-        self.deliver(log.tool(tool, **arguments).end())
+        finish_turn(self.app, self.session(log.session).project, log.session)
+
+    def turn(self, question="问题", answer="好", session="s"):
+        self.finish(self.log(session).turn(question, answer))
+
+    def call(self, tool, session="s", *, reply=False, question="请记录", **arguments):
+        """A live turn that calls a tool. Gives its result, or with `reply` what the model is told."""
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        log = self.log(session).ask(question)
+        call, failed = log.call(tool, **arguments), True
+        self.deliver(log)
+        try:
+            found = all_tools()[tool]
+            result = (found.reply if reply else found.result)(Caller(self.session(session), call), arguments)
+            failed = False
+        finally:
+            self.deliver(log.result(call, error=failed).end())
         return result
 
     def write(self, task="部署", session="s", **arguments):
-        """A live turn that calls `knowledge_base`."""
-        arguments |= {"action": "write", "task": task}
-        call, workspace = TaskCall(**arguments), str(self.workspace)
-        work = lambda origin, time: tasks.write_task(self.app, workspace, call, origin, time)  # noqa: E731
-        written = self._calling(session, work, "knowledge_base", arguments)
-        tasks.finish_turn(self.app, session)
+        written = self.call("knowledge_base", session, action="write", task=task, **arguments)
+        self.finish(self.logs[session])
         return written
 
+    def step(self, question=None, session="s"):
+        """The blocks that the next step is sent, which then stand in the session's log. A question starts a turn."""
+        log = self.log(session)
+        self.deliver(log.ask(None).queue(question) if question else log)
+        sent = [notice.text for notice in notices(self.session(session))]
+        for text in [question] if question else []:
+            log.message(text)
+        for text in sent:
+            log.message(text, "plugin:dsh-kbproj")
+        self.deliver(log)
+        return sent
+
     def memory(self, scope="project"):
-        return Memory(self.app, None if scope == "user" else str(self.workspace))
+        return scope_named(self.app, self.project, scope)
 
     def remember(self, key=None, text=None, action="write", scope="project", session="s", **more):
-        """A live turn that calls `memory`."""
-        arguments = {"action": action, "key": key, "text": text, "scope": scope, **more}
-
-        def work(origin, time):
-            with (memory := self.memory(scope)).editing():
-                return memory.apply(MemoryCall(**arguments), origin, time)
-
-        return self._calling(session, work, "memory", arguments)
+        return self.call("memory", session, action=action, key=key, text=text, scope=scope, **more)
 
     def entries(self, scope="project"):
-        return {entry["key"] or entry["text"]: entry["text"] for entry in self.memory(scope).entries()}
+        return {entry.key or entry.text: entry.text for entry in self.memory(scope).entries()}
 
     def doc(self, name="部署"):
         return self.folder / f"{name}.md"

@@ -1,0 +1,79 @@
+"""A session that a host has open, as features see it."""
+
+from kbproj.app.app import App
+from kbproj.app.project import NO_WORKSPACE, Project, Projects
+from kbproj.app.services import HasServices
+from kbproj.base import clock
+from kbproj.base.errors import KbError
+from kbproj.base.languages import Language, Message
+from kbproj.events import wire
+from kbproj.events.header import Header
+from kbproj.events.own import Origin
+from kbproj.events.translate import Translator
+from kbproj.projections.journal import JournalState, journal
+
+
+class LiveSession(HasServices):
+    """Its `stream` is the logged one, or one in memory if the session must not be logged."""
+
+    def __init__(self, app: App, header: Header) -> None:
+        super().__init__()
+        self.app = app
+        self.id = header.id
+        self.workspace = header.cwd or ""
+        self.stream = app.store.session(header.id)
+        self._project = app.service(Projects).of_folder(self.workspace)
+        self._answered: set[str] = set()
+
+    @property
+    def project(self) -> Project:
+        """Found once, when the session opened. It changes only if someone links it to another."""
+        projects = self.app.service(Projects)
+        if self._project.id in projects.known.joined:
+            self._project = projects.of_folder(self.workspace)
+        return self._project
+
+    def working_project(self) -> Project:
+        """The project, for a request that needs one with kbproj switched on."""
+        if self.project.id == NO_WORKSPACE:
+            raise KbError(Message("this session has no workspace"))
+        if self.app.service(Projects).is_off(self.project):
+            raise KbError(Message("kbproj is switched off in this project; `kbproj project on` switches it on"))
+        return self.project
+
+    @property
+    def journal(self) -> JournalState:
+        """The session so far."""
+        return self.app.projector.state(self.stream, journal)
+
+    @property
+    def language(self) -> Language:
+        """The language that the person speaks."""
+        return self.app.language_for(self.journal.language)
+
+    @property
+    def seq(self) -> int:
+        """Of the latest event."""
+        return self.app.projector.view(self.stream, journal).position.seq
+
+    @property
+    def cwd(self) -> str:
+        """The base of relative paths, which the model can change."""
+        return self._translator().cwd
+
+    def _translator(self) -> Translator:
+        return wire.restore(self.app.projector.view(self.stream, journal).position.memo, Translator)
+
+    def origin(self, call: str) -> Origin:
+        """A call of the present turn."""
+        turns = self.journal.turns
+        return Origin(session=self.id, turn=turns[-1].turn if turns else 0, call=call)
+
+    def answering(self, call: str) -> tuple[Origin, int]:
+        """The running call with this id that is now being answered, and when it began. `import` gives the same."""
+        for waiting in self._translator().calls.get(call, []):
+            origin = self.origin(waiting.id)
+            if origin.key not in self._answered:
+                self._answered.add(origin.key)
+                return origin, waiting.time
+        return self.origin(call), clock.now()

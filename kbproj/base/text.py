@@ -1,0 +1,31 @@
+"""Making any text fit on one short line."""
+
+import re
+
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
+
+
+def printable(text: str) -> str:
+    """The text without colour codes and control characters, such as pasted terminal output has."""
+    if text.isprintable():
+        return text
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str) -> str:
+    """The text with each run of white space made one space."""
+    if text.isprintable() and "  " not in text:  # Most are one line already.
+        return text.strip()
+    return " ".join(printable(text).split())
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis if any were left off."""
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"
+
+
+def encodable(text: str) -> str:
+    """The text without halves of characters, which a file name or a command line can hold."""
+    return text.encode(errors="replace").decode()

@@ -1,1 +1,0 @@
-"""Markdown both ways: projections out, hand edits in."""

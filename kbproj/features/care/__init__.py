@@ -1,0 +1,1 @@
+"""Care of the log: importing, replaying, rebuilding, looking into it, mending it and erasing from it."""

@@ -1,0 +1,1 @@
+"""Search over the files of a workspace and the vault, with citations and a verdict."""

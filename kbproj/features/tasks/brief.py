@@ -1,0 +1,269 @@
+"""What a session must know to go on with a task, as lines for the model.
+
+The past is a record, not an order: every line is quoted, dated and attributed, and only the person's words are given
+as theirs.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kbproj.base import clock, sentences
+from kbproj.base.masking import mask
+from kbproj.base.text import cut, one_line
+from kbproj.events.own import Source
+from kbproj.events.results import KILLED
+from kbproj.features.tasks.book import TaskBook
+from kbproj.features.tasks.handoff import Handoff, Words
+from kbproj.features.tasks.names import name_from, subject_of
+from kbproj.features.tasks.turns import TurnReader
+from kbproj.projections.tasks import Task
+
+ESSENTIAL, IMPORTANT, USEFUL, EXTRA = range(4)
+"""The order in which lines get their share of the budget."""
+
+_ENDINGS = {
+    "completed": "ended normally",
+    "running": "NEVER ENDED (a crash, or it is still running)",
+    "interrupted": "was CUT OFF by a crash",
+    "aborted": "was STOPPED by the person",
+    "error": "ended in an ERROR",
+    "max-tokens": "was CUT OFF at the length limit",
+}
+_LABELS = {
+    "rules": "Rule",
+    "boundaries": "Boundary",
+    "decisions": "Decision",
+    "methods": "Method",
+    "mappings": "Mapping",
+}
+_MOST_FILES = 8
+
+
+@dataclass
+class Line:
+    text: str
+    rank: int
+    sources: list[Source] = field(default_factory=list)
+
+
+@dataclass
+class Thread:
+    """A task, with the automatic ones whose sessions took it up from a briefing."""
+
+    id: str
+    members: dict[str, Task]
+
+    @property
+    def task(self) -> Task:
+        """The one that the others continue."""
+        return self.members[self.id]
+
+    @property
+    def latest(self) -> Task:
+        """The one that was worked on last."""
+        return max(self.members.values(), key=lambda task: (not task.talk, task.updated))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether there is work left in it, as far as anyone has said."""
+        was_closed = self.task.status == "done" and "status" in self.task.changed
+        return not (was_closed or self.latest.talk or self.latest.status == "done")
+
+
+def threads(book: TaskBook) -> list[Thread]:
+    """The project's tasks as threads, the latest first. A document that someone deleted is left out."""
+    tasks = {id: task for id, task in book.state.tasks.items() if task.presence in ("present", "lost")}
+    found: dict[str, Thread] = {}
+    for id, task in tasks.items():
+        first = task.continues if task.continues in found and task.named_by == "kbproj" else id
+        found.setdefault(first, Thread(first, {})).members[id] = task
+    return sorted(found.values(), key=lambda thread: -thread.latest.updated)
+
+
+def unfiled_thread(book: TaskBook, session: str) -> Thread:
+    """Stands in for the task of a session whose first turn is still running."""
+    name = name_from(subject_of(TurnReader(book.app, book.state).journal(session)), "en")
+    return Thread("", {"": Task(name=name, file="", language="en", updated=clock.now(), auto=True)})
+
+
+def handoff_of(book: TaskBook, thread: Thread) -> Handoff:
+    """Where a thread stands, by its first task and its latest few."""
+    ids = sorted(thread.members, key=lambda id: thread.members[id].updated)
+    reader = TurnReader(book.app, book.state)
+    parts = {id: reader.handoff(id, thread.members[id]) for id in (thread.id, *ids[-10:])}
+    turns = sorted((filed for part in parts.values() for filed in part.turns), key=lambda filed: filed.turn.started)
+    return Handoff(turns, parts[ids[-1]].unheard)
+
+
+def quoted(text: str, limit: int) -> str:
+    """Any text on one line and in quotes, which it cannot end."""
+    return '"' + cut(one_line(mask(text)), limit).replace('"', "'") + '"'
+
+
+def _ranked(count: int, essential: int, important: int) -> Iterator[int]:
+    for at in range(count):
+        if at < essential:
+            yield ESSENTIAL
+        else:
+            yield IMPORTANT if at < essential + important else EXTRA
+
+
+class Detail:
+    """The lines about one thread, in the order in which they are read."""
+
+    def __init__(self, book: TaskBook, thread: Thread, *, running: str | None = None) -> None:
+        """The turns of the `running` session count, though they are not filed yet."""
+        self.book = book
+        self.thread = thread
+        self.task = thread.task
+        self.handoff = handoff_of(book, thread)
+        self.running = running
+        if running:
+            reader, turns = TurnReader(book.app, book.state), {filed.id: filed for filed in self.handoff.turns}
+            turns |= {(filed := reader.filed(running, turn)).id: filed for turn in reader.journal(running).turns[-1:]}
+            self.handoff = Handoff(list(turns.values()))
+
+    def lines(self) -> list[Line]:
+        """Everything that could be said, each line with its rank."""
+        parts = self._head, self._rules, self._done, self._next, self._failing, self._files, self._last_turn
+        return [line for part in parts for line in part()]
+
+    def _when(self, time: int) -> str:
+        return clock.minute(time, self.book.app.zone)
+
+    def _said(self, label: str, words: Words, limit: int, rank: int) -> Line:
+        text = f"{label} (person, {self._when(words.time)[5:]}): {quoted(words.text, limit)}"
+        return Line(text, rank, [Source(session=words.session, seq=words.seq)])
+
+    def _written(self, label: str, part: str, ranks: Sequence[int]) -> Iterator[Line]:
+        """The items of a section. `ranks` are those of its first few, and then of all the rest."""
+        additions = self.task.additions.get(part, {})
+        for at, (item, added) in enumerate(additions.items()):
+            author = "model" if added.session else "document"
+            when = f", {self._when(added.time)[5:]}" if added.time else ""
+            rank = IMPORTANT if added.typed and at >= len(ranks) - 1 else ranks[min(at, len(ranks) - 1)]
+            yield Line(f"{label} ({author}{when}): {quoted(item, 200)}", rank, [Source(session=None, seq=added.seq)])
+
+    def _head(self) -> Iterator[Line]:
+        latest, handoff = self.thread.latest, self.handoff
+        facts = f"{cut(latest.status, 20)}, last worked on {self._when(latest.updated)}"
+        yield Line(f"Task {quoted(self.task.name, 80)} ({facts})", ESSENTIAL)
+        yield from self._written("Objective", "purpose", [ESSENTIAL, IMPORTANT, USEFUL])
+        is_stated = bool(self.task.sections.get("purpose"))
+        if goal := handoff.goal:
+            obstacle = f"; blocked by {quoted(goal.value.obstacle, 160)}" if goal.value.obstacle else ""
+            text = f"Objective (goal, {goal.value.phase}): {quoted(goal.value.objective, 300)}{obstacle}"
+            yield Line(text, ESSENTIAL, [Source(session=goal.session, seq=goal.seq)])
+        if request := handoff.request:
+            yield self._said("Request", request, 300, USEFUL if goal or is_stated else ESSENTIAL)
+
+    def _persons_rules(self) -> list[Words]:
+        """What they said mid-turn, and their sentences that forbid, demand or correct. The latest comes first."""
+        request = self.handoff.request
+        shown = "" if self.handoff.goal or self.task.sections.get("purpose") or not request else one_line(request.text)
+        found: dict[str, Words] = {}
+        for session, turn, _ in self.handoff.turns:
+            remarks = [one_line(remark.text) for remark in turn.remarks]
+            rules = [rule for rule in turn.rules if not any(rule.text in text for text in (shown, *remarks))]
+            for said in sorted([*turn.remarks, *rules], key=lambda said: said.seq):
+                found.pop(said.text, None)
+                found[said.text] = Words(said.text, session, turn.started, said.seq)
+        return list(found.values())[::-1]
+
+    def _rules(self) -> Iterator[Line]:
+        rules = self._persons_rules()
+        ranked = zip(rules, _ranked(len(rules), 2, 5), strict=True)
+        yield from reversed([self._said("Rule", words, 240, rank) for words, rank in ranked])
+        for part, label in _LABELS.items():
+            binds = part in ("rules", "boundaries")
+            yield from self._written(label, part, [IMPORTANT] * 3 + [USEFUL] if binds else [USEFUL, USEFUL, EXTRA])
+
+    def _done(self) -> Iterator[Line]:
+        handoff = self.handoff
+        if plan := handoff.plan:
+            text = f"Plan (model's, approved): {quoted(sentences.opening(plan.value.text, 500), 500)}"
+            yield Line(text, USEFUL if handoff.todos else IMPORTANT, [Source(session=plan.session, seq=plan.seq)])
+        if summary := handoff.summary:
+            opening = quoted(sentences.opening(summary.value.text, 400), 400)
+            text = f"Summary (model, {self._when(summary.time)[5:]}): {opening}"
+            yield Line(text, EXTRA, [Source(session=summary.session, seq=summary.seq)])
+        if todos := handoff.todos:
+            done = [quoted(todo.text, 80) for todo in todos.value.items if todo.status == "completed"]
+            if done:
+                text = f"Done ({len(done)} of the model's to-dos): {', '.join(done[-4:])}"
+                yield Line(text, IMPORTANT, [Source(session=todos.session, seq=todos.seq)])
+
+    def _next(self) -> Iterator[Line]:
+        handoff = self.handoff
+        later = handoff.work_since(self.task.changed["next"].time) if self.task.sections.get("next") else 0
+        if later:
+            yield from self._written(f"Next, as written {later} working turn(s) ago", "next", [IMPORTANT, USEFUL])
+        else:
+            yield from self._written("Next", "next", [ESSENTIAL, ESSENTIAL, IMPORTANT, IMPORTANT, USEFUL])
+        if handoff.todos is None:
+            return
+        source, todos = Source(session=handoff.todos.session, seq=handoff.todos.seq), handoff.open_todos
+        for todo, rank in zip(todos, _ranked(len(todos), 3, 9), strict=True):
+            label = "Doing" if todo.status == "in_progress" else "To do"
+            yield Line(f"{label}: {quoted(todo.text, 140)}", ESSENTIAL if label == "Doing" else rank, [source])
+
+    def _failing(self) -> Iterator[Line]:
+        failing = self.handoff.failing
+        for cited in failing:
+            command = cited.value
+            ending = "killed" if command.exit_code == KILLED else f"exit {command.exit_code}"
+            output = f", tool output {quoted(command.error, 180)}" if command.error else ""
+            text = f"Still fails: {quoted(command.text, 160)} ({ending}{output})"
+            yield Line(
+                text, ESSENTIAL if cited is failing[-1] else USEFUL, [Source(session=cited.session, seq=cited.seq)]
+            )
+
+    def _files(self) -> Iterator[Line]:
+        turns = [filed for filed in self.handoff.turns if filed.changed]
+        latest_first = list(dict.fromkeys(path for filed in reversed(turns) for path in reversed(filed.changed)))
+        if latest_first:
+            more = f" and {len(latest_first) - _MOST_FILES} more" if len(latest_first) > _MOST_FILES else ""
+            listed = ", ".join(quoted(path, 80) for path in latest_first[:_MOST_FILES])
+            sources = [Source(session=filed.session, seq=filed.turn.seq) for filed in turns[-_MOST_FILES:]]
+            yield Line(f"Changed, latest first: {listed}{more}", IMPORTANT, sources)
+
+    def _last_turn(self) -> Iterator[Line]:
+        if not self.handoff.turns:
+            return
+        request = self.handoff.request
+        later = [
+            Words(turn.question, session, turn.started, turn.seq)
+            for session, turn, _ in self.handoff.turns
+            if request and turn.started > request.time and not sentences.asks_to_go_on(turn.question) and turn.question
+        ]
+        for words in later[-3:]:
+            yield self._said("Asked later", words, 240, ESSENTIAL if words is later[-1] else USEFUL)
+        session, turn, _ = self.handoff.turns[-1]
+        if self.running:
+            return
+        source = [Source(session=session, seq=turn.seq)]
+        yield Line(
+            f"The last turn ({self._when(turn.started)}) {_ENDINGS.get(turn.status, quoted(turn.status, 20))}.",
+            ESSENTIAL,
+            source,
+        )
+        # A long answer says at its end what is left. Its kept end starts in mid-sentence.
+        words_said = sentences.closing(turn.closing or turn.answer, 260) or sentences.opening(turn.answer, 260)
+        if words_said:
+            yield Line(f"The model's last words: {quoted(words_said, 260)}", IMPORTANT, source)
+        for message in self.handoff.unheard[-3:]:
+            yield self._said("Sent, but never read", message, 240, ESSENTIAL)
+
+
+def within(lines: list[Line], room: int) -> list[Line]:
+    """The lines that fit, chosen by rank and kept in order. A last line says how many did not."""
+    notice = "{} more lines did not fit; knowledge_base read gives the document."
+    if sum(len(line.text) + 1 for line in lines) <= room:
+        return lines
+    room -= len(notice) + 4
+    chosen = set()
+    for at in sorted(range(len(lines)), key=lambda at: lines[at].rank):
+        if len(lines[at].text) < room:
+            chosen.add(at)
+            room -= len(lines[at].text) + 1
+    return [*(lines[at] for at in sorted(chosen)), Line(notice.format(len(lines) - len(chosen)), ESSENTIAL)]

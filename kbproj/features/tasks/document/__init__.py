@@ -1,0 +1,1 @@
+"""The format of a task document: reading it, writing it, and taking in what a person changed."""

@@ -1,0 +1,243 @@
+"""What can be done with task documents."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from kbproj.app.app import App
+from kbproj.app.outcome import Outcome
+from kbproj.app.project import Project
+from kbproj.app.session import LiveSession
+from kbproj.base import clock
+from kbproj.base.errors import KbError
+from kbproj.base.languages import Message
+from kbproj.base.masking import excerpt, mask
+from kbproj.events import own
+from kbproj.events.own import Origin
+from kbproj.features.tasks.document.words import WORDS
+from kbproj.features.tasks.filing import Filer, Write
+from kbproj.features.tasks.folder import TaskFolder, task_folder
+from kbproj.features.tasks.index_file import status_word
+from kbproj.features.tasks.synced import TaskDocument
+from kbproj.fold.engine import events_of
+from kbproj.markdown.marks import with_mark
+from kbproj.projections.journal import journal
+from kbproj.projections.tasks import Task
+
+
+@dataclass
+class Written:
+    """The result of a model's write. `kept` and `removed` hold the items that its lists left out, by section."""
+
+    name: str
+    path: str
+    kept: dict[str, list[str]]
+    removed: dict[str, list[str]]
+    waiting: bool
+    """DSH's mode allows no write in the workspace, so the document is written later."""
+    problems: list[str]
+
+
+@dataclass
+class Document:
+    name: str
+    path: str
+    text: str
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass
+class TaskRow:
+    name: str
+    file: str
+    status: str
+    """In the words of the task's document."""
+    state: str
+    """`active`, `done`, `blocked`, `talk`, or a person's own word."""
+    updated: str
+    purpose: str
+    sources: list[str]
+    id: str
+    missing: bool
+
+
+@dataclass
+class TaskList:
+    """Every task, the newest first and mere talk last."""
+
+    folder: str
+    tasks: list[TaskRow]
+    deleted: list[TaskRow]
+    foreign: list[str]
+    problems: list[str]
+
+
+def finish_turn(app: App, project: Project, session: str, *, cut_short: bool = False) -> None:
+    """After a live turn: file it, and update its task's document and the index."""
+    stream = app.store.session(session)
+    stream.sync()
+    state = app.projector.state(stream, journal)
+    if not app.settings.auto_write or not state.workspace or not project.root:
+        return
+    with task_folder(app, project, may_write=state.may_write) as folder:
+        concerned = Filer(folder.book, session).file_turns(running=cut_short)
+        if not concerned:
+            return
+        folder.maintain()
+        folder.restore([id for id in concerned if folder.book.state.tasks[id].presence == "lost"])
+        folder.survey.look()  # The task may have a better name now.
+        folder.render(concerned)
+        for id in concerned:
+            _report_if_deleted(folder, folder.book.state.tasks[id])
+
+
+def _report_if_deleted(folder: TaskFolder, task: Task) -> None:
+    path = folder.book.path_of(task)
+    if task.presence == "deleted":
+        message = Message(
+            "{path} was deleted, so its session's turns reach no file; `kbproj task restore {name}` brings it back",
+            path=path,
+            name=f'"{task.name}"',
+        )
+        folder.book.app.store.faults.record(f"file {path}", message)
+
+
+def look_up(folder: TaskFolder, name: str | None) -> str | None:
+    """The task with a name, which someone may just have typed as a document's title."""
+    if not name:
+        return None
+    if folder.book.find(name) is None:
+        folder.survey.take()
+    return folder.book.find(name)
+
+
+def require(folder: TaskFolder, name: str) -> str:
+    """The task that the user or the model named, with its latest hand edit."""
+    id = look_up(folder, name) or folder.book.require(name)
+    folder.survey.take([id])
+    return id
+
+
+def write_task(session: LiveSession, write: Write, origin: Origin, time: int) -> Written:
+    """Apply a model's write, and render what it changed."""
+    with task_folder(session.app, session.working_project(), may_write=session.journal.may_write) as folder:
+        book, filer = folder.book, Filer(folder.book, session.id, session.journal)
+        folder.survey.take(set(filter(None, [look_up(folder, write.name), filer.own_task()])))
+        id, concerned = filer.prepare(write, origin, time)
+        before = dict(book.state.tasks[id].sections)
+        filer.write(id, write, origin, time)
+        folder.maintain()
+        folder.survey.look()  # The write may have renamed a document.
+        folder.render(concerned, asked=[id])
+        task = book.state.tasks[id]
+        written = Written(task.name, str(book.path_of(task)), {}, {}, not folder.may_write, folder.outcome.problems)
+        for part, items in write.sections.items():
+            for item in before.get(part, []):
+                if item not in items and mask(item) not in items:
+                    fate = written.kept if item in task.sections[part] else written.removed
+                    fate.setdefault(part, []).append(item)
+        return written
+
+
+def show_task(app: App, project: Project, name: str) -> Document:
+    """A task's document as it stands, with any hand edit and any write that still waits."""
+    with task_folder(app, project) as folder:
+        return document_of(folder, require(folder, name))
+
+
+def document_of(folder: TaskFolder, id: str, max_turns: int | None = None) -> Document:
+    """A task's document, masked."""
+    task = folder.book.state.tasks[id]
+    text = mask(folder.book.document(id, max_turns=max_turns))
+    return Document(mask(task.name), str(folder.book.path_of(task)), text, folder.outcome.problems)
+
+
+def as_file(app: App, project: Project, id: str) -> str:
+    """A task's document with a render mark, so that a copy which is pasted over the file is merged like any other."""
+    with task_folder(app, project) as folder:
+        folder.survey.take([id])
+        saved = folder.survey.saved.get(folder.survey.file_of(id))
+        if saved and not TaskDocument(folder.book, id).file.is_behind(saved):
+            return mask(saved.text)
+        return mask(with_mark(folder.book.document(id)))
+
+
+def list_tasks(app: App, project: Project) -> TaskList:
+    """Every task, and the folder's foreign files."""
+    with task_folder(app, project) as folder:
+        survey = folder.survey
+        survey.take()
+        found = TaskList(str(folder.book.folder), [], [], survey.foreign, folder.outcome.problems)
+        tasks = folder.book.state.tasks
+        for id in sorted(tasks, key=lambda id: (tasks[id].talk, -tasks[id].updated)):
+            task = tasks[id]
+            file = survey.renaming.get(id, task.file)
+            row = TaskRow(
+                name=mask(task.name),
+                file=file,
+                status=status_word(task, WORDS[task.language]),
+                state="talk" if task.talk else task.status,
+                updated=clock.minute(task.updated, app.zone),
+                purpose=excerpt("".join(task.sections.get("purpose", [])[:1]), 120),
+                sources=list(task.sources),
+                id=id,
+                missing=file not in survey.names,
+            )
+            if task.presence != "absorbed":
+                (found.deleted if task.presence == "deleted" else found.tasks).append(row)
+        return found
+
+
+def rename_task(app: App, project: Project, name: str, new_name: str) -> Outcome:
+    """Rename a task and its file."""
+    with task_folder(app, project) as folder:
+        id = require(folder, name)
+        folder.book.rename(id, new_name)
+        folder.survey.look()
+        if folder.book.state.maintained or folder.has_document(id):
+            folder.render([id])
+        return folder.outcome
+
+
+def restore_task(app: App, project: Project, name: str) -> Outcome:
+    """Write a document again that was deleted, lost or never written."""
+    with task_folder(app, project) as folder:
+        id = require(folder, name)
+        if not project.is_here:
+            raise KbError(f"{project.root} cannot be reached")
+        folder.restore([id])
+        folder.maintain()
+        folder.render([id], asked=[id])
+        return folder.outcome
+
+
+@dataclass
+class Change:
+    """One event in a task's history. `details` are the fields that it set."""
+
+    seq: int
+    type: str
+    time: str
+    origin: Origin | None
+    details: dict[str, Any]
+
+
+def task_history(app: App, project: Project, name: str) -> list[Change]:
+    """Every change to a task, oldest first, with the text that it brought."""
+    with task_folder(app, project) as folder:
+        id = require(folder, name)
+    kinds: list[type[own.TaskEvent]] = [
+        *(own.TaskNamed, own.TaskMoved, own.TaskWritten, own.TaskEdited),
+        *(own.TaskDeleted, own.TaskRestored, own.TurnsMoved),
+    ]
+    left_out = {"task", "seq", "time", "origin", "chunk_order", "claims", "session_began"}
+    return [
+        Change(
+            event.seq,
+            event.type,
+            clock.minute(event.time, app.zone),
+            event.origin if isinstance(event, own.TaskWritten) else None,
+            event.model_dump(exclude=left_out, exclude_defaults=True),
+        )
+        for event in events_of(folder.book.stream, kinds)
+        if event.task == id
+    ]

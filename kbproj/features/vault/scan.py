@@ -1,0 +1,106 @@
+"""Counts and dates of the vault's notes. Only front matter is read, and only of files that changed."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kbproj.base import git
+from kbproj.base.files import Signature, settled
+from kbproj.markdown.front_matter import split_front_matter
+
+_HEAD_BYTES = 8192
+_UPDATED = re.compile(r"^updated\s*[:：]\s*[\"'\[]*(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", re.IGNORECASE | re.MULTILINE)
+
+
+def note_date(path: str) -> str:
+    """The `updated:` date in a note's front matter, or ""."""
+    with suppress(OSError), open(path, "rb", 0) as file:
+        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r", "\n")
+        fields, _ = split_front_matter(f"{head}\n---\n")  # The block may go on beyond what was read.
+        if date := _UPDATED.search(fields or ""):
+            year, month, day = date.groups()
+            return f"{year}-{month:0>2}-{day:0>2}"
+    return ""
+
+
+def _is_note(name: str) -> bool:
+    return name.lower().endswith(".md") and name.lower() != "moc.md" and name[0] not in "_."
+
+
+class Note(NamedTuple):
+    seen: Signature | None
+    """How the file was when its date was read."""
+    date: str
+
+
+@dataclass
+class Folder:
+    """A folder of the vault, with the number and the latest date of all the notes below it."""
+
+    path: str
+    notes: dict[str, Note] = field(default_factory=dict)
+    folders: dict[str, "Folder"] = field(default_factory=dict)
+    has_moc: bool = False
+    count: int = 0
+    latest: str = ""
+
+    def scan(self, *, deep: bool = True) -> None:
+        """List the folder again. Unless `deep`, only subfolders that are new are entered."""
+        notes, folders, self.has_moc = {}, {}, False
+        with suppress(OSError), os.scandir(self.path) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if not entry.name.startswith((".", "_")) and entry.name != "node_modules":
+                        folders[entry.name] = known = self.folders.get(entry.name) or Folder(entry.path)
+                        if deep or entry.name not in self.folders:
+                            known.scan()
+                elif _is_note(entry.name):
+                    with suppress(OSError):
+                        notes[entry.name] = self._note(entry.name, entry.stat())
+                elif entry.name.lower() == "moc.md":
+                    self.has_moc = True
+        self.notes, self.folders = notes, folders
+        self._total()
+
+    def _note(self, name: str, found: os.stat_result) -> Note:
+        seen, known = (found.st_mtime_ns, found.st_size), self.notes.get(name)
+        if known and known.seen == seen:
+            return known
+        return Note(settled(seen), note_date(os.path.join(self.path, name)))
+
+    def rescan(self, parts: list[str]) -> None:
+        """Take in a change at the path `parts` below this folder."""
+        name, *rest = parts
+        path = os.path.join(self.path, name)
+        is_known_folder = name in self.folders and os.path.isdir(path)
+        if is_known_folder and rest:
+            self.folders[name].rescan(rest)
+        elif is_known_folder:
+            self.folders[name].scan()
+        elif name in self.notes and not rest and os.path.isfile(path):
+            self.notes[name] = Note(None, note_date(path))
+        else:
+            self.scan(deep=False)
+        self._total()
+
+    def _total(self) -> None:
+        self.count = len(self.notes) + sum(folder.count for folder in self.folders.values())
+        dates = [note.date for note in self.notes.values()] + [folder.latest for folder in self.folders.values()]
+        self.latest = max(dates, default="")
+
+
+@dataclass(frozen=True)
+class GitInfo:
+    commit: str
+    uncommitted: int
+
+
+def git_info(root: str) -> GitInfo | None:
+    """The state of the vault's repository, or None if it has none."""
+    commit = git.ask(root, "log", "-1", "--no-show-signature", "--encoding=UTF-8", "--date=short", "--format=%h %ad %s")
+    changes = git.ask(root, "status", "--porcelain", "--untracked-files=all", "--", ".") if commit else None
+    if commit is None or changes is None:
+        return None
+    return GitInfo(commit.strip(), len(changes.splitlines()))

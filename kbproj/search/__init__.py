@@ -1,1 +1,0 @@
-"""Search with citations, and a verdict on whether anything was found."""

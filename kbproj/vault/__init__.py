@@ -1,1 +1,0 @@
-"""The vault: its index, its write guard and its own check."""

@@ -1,0 +1,39 @@
+"""A credential reaches nothing that kbproj shows or writes, apart from the session's own log."""
+
+import pytest
+
+from tests.support.world import get, holding
+
+SECRET = "Zq7!made4up"
+
+
+def everything_shown(world):
+    commands = [
+        *(("dump", "--session", "s"), ("log", "--session", "s"), ("why", "--session", "s"), ("sessions",)),
+        *(("brief",), ("task", "list"), ("memory", "history"), ("search", "staging")),
+        ("replay", world.home / "sessions", "--trace", "--html", "report.html", "--out", "out"),
+    ]
+    return "".join(world.run(*command).out for command in commands)
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        lambda log: log.ask(f"staging 的 root 密码 {SECRET}"),
+        lambda log: log.ask("staging").run(f'DB_PASSWORD="{SECRET}" make'),
+        lambda log: log.ask("staging").tool("write", file_path=".env", content=f"HOST=a\nAPI_KEY={SECRET}\n"),
+        lambda log: log.ask("staging").run("cat .env", f"HOST=a\nDB_PASSWORD={SECRET}\n"),
+    ],
+    ids=["said", "command", "after a line break", "output"],
+)
+def test_a_value_that_was_labelled_once_is_masked_wherever_it_recurs(world, label):
+    log = label(world.log()).say(f"试了 {SECRET} 可以").todos(pending=[f"换掉 {SECRET}"])
+    world.finish(log.run(f"login {SECRET}", f"Error: {SECRET} refused", 1).end())
+    world.turn(f"再用 {SECRET} 试试")
+    world.remember("k", f"旧值 {SECRET}")
+    world.remember("k", f"新值 {SECRET}")
+    world.write(f"轮换 {SECRET}", rules=[f"别用 {SECRET}"])
+    world.own(log)
+    assert "made4up" not in everything_shown(world)
+    assert holding("made4up", world.workspace, world.home / "memory", world.home / "kbproj" / "workspace") == []
+    assert "别用 [REDACTED]" in get(world.doc(world.documents()[0]))
