@@ -18,7 +18,7 @@ from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
 from tests.support.world import ROOT, World, put
 
-STEPS, ROUNDS = 200, 21
+STEPS, ROUNDS = 200, int(os.environ.get("ROUNDS", 21))
 numbers = count()
 
 

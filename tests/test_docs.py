@@ -60,7 +60,7 @@ def test_every_tool_is_listed():
 
 
 def test_every_command_is_listed():
-    commands = " ".join(MODULES.values()).split()
+    commands = [name for names in MODULES.values() for name in names]
     assert len(commands) > 20
     assert [name for name in commands if f"`{name}" not in get(DOCS / "commands.md")] == []
 

@@ -22,4 +22,4 @@ jobs:
       - run: python -m pip install ".[test,lint]"
       - run: python -m pytest
       - if: runner.os == 'Linux'
-        run: ruff check . && ruff format --check . && mypy
+        run: ruff check . && ruff format --check . && mypy && lint-imports

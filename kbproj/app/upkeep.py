@@ -79,6 +79,10 @@ class Upkeep:
         """Erase what only a session said, while its stream can still be read. Gives what remains, and why."""
         return []
 
+    def also_found(self, project: Project, query: str) -> list[str]:
+        """A search of files has found no answer. Gives a note for the model if this feature has one."""
+        return []
+
     def erase_copies(self) -> None:
         """Something was erased from the documents. Drop any cache that may still hold it."""
 

@@ -1,6 +1,7 @@
 """Picking whole sentences out of what people and models write, in Chinese and English."""
 
 import re
+from functools import lru_cache
 
 from kbproj.base.patterns import compiled, finder
 from kbproj.base.text import cut, one_line
@@ -80,6 +81,7 @@ def rules_in(text: str) -> list[str]:
     return [part for part in sentences(text) if is_rule(part.encode(errors="replace")) and part[-1] not in "?？"]
 
 
+@lru_cache(4096)
 def has_topic(text: str) -> bool:
     """Whether a message is about anything. A greeting is not, nor is "continue" or "where were we?"."""
     return len(text) > 200 or len("".join(topic_of(text).split())) > 1

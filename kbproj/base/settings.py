@@ -64,6 +64,7 @@ class Settings(Model):
     auto_write: bool = True
     inject_prompt: bool = True
     inject_briefing: bool = True
+    inject_recall: bool = True
     max_turns: Count = 60
     max_docs: Count = 40
     max_doc_chars: Count = 8000

@@ -7,19 +7,40 @@ import typer
 from typer.core import TyperGroup
 
 MODULES = {
-    "kbproj.hosts.dsh.commands": "install uninstall doctor serve",
-    "kbproj.features.briefing.commands": "brief",
-    "kbproj.features.tasks.commands": "task",
-    "kbproj.features.memory.commands": "memory",
-    "kbproj.features.project.commands": "project",
-    "kbproj.features.search.commands": "search index",
-    "kbproj.features.vault.commands": "status check why",
-    "kbproj.features.care.commands": "import render rebuild replay dump sessions log verify compact purge",
-    "kbproj.cli.watch": "watch",
+    "kbproj.hosts.dsh.commands": {
+        "install": "Install or upgrade the DSH plugin",
+        "uninstall": "Remove it, and keep the data",
+        "doctor": "Find what is amiss, and name the fix",
+        "serve": "Run the sidecar",
+    },
+    "kbproj.features.briefing.commands": {"brief": "What a new session would be told"},
+    "kbproj.features.history.commands": {"recall": "Search past turns", "blame": "Who changed a file or line, and why"},
+    "kbproj.features.tasks.commands": {"task": "Task documents"},
+    "kbproj.features.memory.commands": {"memory": "Long-term memory"},
+    "kbproj.features.project.commands": {"project": "This folder's project"},
+    "kbproj.features.search.commands": {"search": "Search files", "index": "Update the index of files"},
+    "kbproj.features.vault.commands": {
+        "status": "The vault, and any faults",
+        "check": "Run the vault's check",
+        "why": "Explain a session's guard and context",
+    },
+    "kbproj.features.care.commands": {
+        "import": "Bring in DSH's logs",
+        "render": "Write a project's Markdown",
+        "rebuild": "Refold everything from the log",
+        "replay": "Fold logs in a throwaway store",
+        "dump": "Print projections as JSON",
+        "sessions": "List the sessions",
+        "log": "Show a session's events",
+        "verify": "Check or repair the store",
+        "compact": "Compress idle sessions",
+        "purge": "Erase a session for good",
+    },
+    "kbproj.cli.watch": {"watch": "Record hand edits as they are saved"},
 }
-"""Each module with its commands, in the order of `--help`."""
+"""Each module with its commands and their lines in `kbproj --help`, which thus imports none of them."""
 
-_MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
+_MODULE_OF = {name: module for module, names in MODULES.items() for name in names}
 
 
 class Commands(TyperGroup):
@@ -28,6 +49,11 @@ class Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         """The name of every command."""
         return list(_MODULE_OF)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """The list in `--help`."""
+        with formatter.section("Commands"):
+            formatter.write_dl([row for summaries in MODULES.values() for row in summaries.items()])
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         """One command. Its module's others are not built, which would only cost time."""

@@ -29,8 +29,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     import typer
 
-    from kbproj.app.console import warn
-    from kbproj.app.diagnostics import is_verbose
     from kbproj.base.errors import KbError, UsageError, explain
     from kbproj.cli.root import root
 
@@ -47,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0
         return int(end.code or 0)
     except (KbError, OSError) as error:
+        from kbproj.app.console import warn
+        from kbproj.app.diagnostics import is_verbose
+
         warn(traceback.format_exc() if is_verbose() else f"error: {explain(error)}")
         return 2 if isinstance(error, UsageError) else 1
     return 0

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from kbproj.app.diagnostics import VERBOSE
 from kbproj.cli.commands import Commands
 
 root = typer.Typer(cls=Commands, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,4 +17,6 @@ def kbproj(
 ) -> None:
     """A knowledge base for DeepSeek Harness, folded from its events."""
     if verbose:
+        from kbproj.app.diagnostics import VERBOSE
+
         os.environ[VERBOSE] = "1"

@@ -10,18 +10,19 @@ from kbproj.events.session import Window
 KILLED = -1
 """The exit code of a command that was killed or timed out."""
 
-_ENDING = (
+ENDING = (
     r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) (-?[1-9]\d*)"
     r"|(?:shell )?killed by signal: [^\]]*|Command timed out or OOM)\]"
 )
-_ENDING_IN_JSON = re.compile(_ENDING + r'(?:\\[rn]| )*"\Z')
+_ENDING_IN_JSON = re.compile(ENDING + r'(?:\\[rn]| )*"\Z')
 _READ_FOOTER = (
     r"(?:Showing lines \d+-(?P<last>\d+)(?: of (?P<of>\d+))?\.[^\n]*|End of file - total (?P<total>\d+) lines\))\s*</"
 )
 # Kinds of line that say why a command failed, the most telling first.
 _TELLING = (
-    r"^FAILED \S+|^(?:E +)?[\w.]*(?:Error|Exception)\b: \S"
-    r"|\b(?i:error)(?:\[\w+\]| [A-Z]+\d+)?: (?!could not compile|aborting)\S"
+    r"^FAILED \S+|^not ok \d|^test \S+ \.\.\. FAILED|^--- FAIL: "
+    r"|^(?:E +)?[\w.]*(?:Error|Exception)\b: \S"
+    r"|\b(?i:error)(?:\[\w+\]| [A-Z]+\d+)?: (?!could not compile|aborting|[|>]-?$)\S"
     r"|^(?i:fatal|panic): |panicked at|undefined reference|错误[:：]",
     r"(?i)not found|no such|denied|refused|cannot|can't|unable to|not recognized|timed? ?out|找不到|无法|拒绝|超时",
     r"(?i)error|fail|ERR!|✗|✕|×|错误|失败|异常",
@@ -41,7 +42,7 @@ def exit_code(content: list[wire.Content]) -> int:
 
 def telling_line(output: str) -> str:
     """The line of a failure's output that best says what went wrong."""
-    lines = [line.strip() for line in printable(compiled(_ENDING).sub("", output[-40_000:])).splitlines()]
+    lines = [line.strip() for line in printable(compiled(ENDING).sub("", output[-40_000:])).splitlines()]
     lines = [line for line in lines if line and line not in ("[stderr]", "(no output)")][-_LINES_READ:]
     is_traceback = any(line.startswith("Traceback (") for line in lines)
     for kind in _TELLING:

@@ -72,6 +72,19 @@ class Window(Struct, frozen=True):
     total: int
 
 
+class CommandStarted(SessionEvent, frozen=True):
+    """A shell was given a command."""
+
+    command: str
+
+
+class ToolCalled(SessionEvent, frozen=True):
+    """Decoding every call's arguments and output is costly, so it is done only for a reader of this event."""
+
+    call: str
+    arguments: dict[str, Any]
+
+
 class ToolFinished(SessionEvent, frozen=True):
     """A call and its result, also one nested in `run_code`."""
 
@@ -94,6 +107,10 @@ class ToolFinished(SessionEvent, frozen=True):
     exit_code: int | None = None
     error: str = ""
     """The line of a failed command's output that best says why."""
+    output: str = ""
+    """Only for a reader of `ToolCalled`, and not of a file tool that succeeded."""
+    was_denied: bool = False
+    """By kbproj's guard. It is known only where the `output` is."""
 
 
 class Compacted(SessionEvent, frozen=True):

@@ -61,6 +61,8 @@ class Translator(wire.Fields, gc=True):
     """How often this turn has used each id for one of kbproj's own tools."""
     places: dict[int, int] = {}
     """A replacement sits, in what the model sees, at the place of the first event that it replaced."""
+    in_detail: bool = False
+    """Its reader wants each call's arguments and output."""
 
     @staticmethod
     def fingerprint() -> str:
@@ -69,6 +71,7 @@ class Translator(wire.Fields, gc=True):
 
     def handlers(self, wanted: Collection[type]) -> dict[bytes, Handler]:
         """What to call for each type of line. Lines of other types are never decoded."""
+        self.in_detail = events.ToolCalled in wanted
         table: dict[bytes, Handler] = {
             **stateless.HANDLERS,
             b"turn/start": self._turn_start,
@@ -192,9 +195,12 @@ class Translator(wire.Fields, gc=True):
             uses = self.uses[given_id] = self.uses.get(given_id, 0) + 1
             if uses > 1:
                 call.id = f"{given_id}#{uses}"
+        if self.in_detail:
+            return [events.ToolCalled(seq, time, call.id, _object(raw) or {})]
+        started = [events.CommandStarted(seq, time, call.command)] if call.command else []
         if call.arguments or masking.may_hold_secret(raw):
-            return _secrets(call.arguments or _object(raw), seq, time)
-        return []
+            return [*_secrets(call.arguments or _object(raw), seq, time), *started]
+        return started
 
     def nested_call(self, raw: bytes, seq: int, time: int) -> Events:
         """A call inside `run_code`, whose one line may be both its start and its result."""
@@ -226,8 +232,14 @@ class Translator(wire.Fields, gc=True):
                 facts["error"] = results.telling_line(wire.text_of(result.content))
         elif call.path and not result.is_error:
             facts |= self._file_facts(call, data, result)
+        if self.in_detail and "path" not in facts:
+            output = wire.text_of(result.content)
+            facts |= {
+                "output": output,
+                "was_denied": result.is_error and is_denial(output[:100].encode(errors="replace")),
+            }
         found = [
-            *_secrets_in_parts(result.content, seq, time),
+            *([] if self.in_detail else _secrets_in_parts(result.content, seq, time)),
             events.ToolFinished(seq, time, call.name, call.id, call.time, **facts),
         ]
         if call.plan and not result.is_error:

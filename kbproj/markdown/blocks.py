@@ -12,9 +12,9 @@ from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
 from kbproj.markdown.front_matter import split_front_matter
 
-BULLET = re.compile(r" {0,3}(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t\u3000]+|$)|(?:[•·]|\d{1,3}、)[ \t\u3000]*)")
+BULLET = re.compile(r" {0,3}(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t\xa0\u3000]+|$)|(?:[•·]|\d{1,3}、)[ \t\xa0\u3000]*)")
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u3000]+(.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0\u3000]+(.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}\s*$")
 

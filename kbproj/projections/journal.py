@@ -9,7 +9,7 @@ from pydantic import Field
 
 from kbproj.base import sentences
 from kbproj.base.languages import Language, language_of
-from kbproj.base.masking import mask
+from kbproj.base.masking import hide_all, mask
 from kbproj.base.model import Model
 from kbproj.base.text import cut
 from kbproj.events import session as events
@@ -29,6 +29,7 @@ _LINE_LENGTH = 240
 _PLAN_LENGTH = 2000
 _MOST_RULES = 12
 _MOST_SECRETS = 1000
+_TURNS_LOOKED_BACK = 20
 _BRIEFED = re.compile(r'<kb-briefing task="(\w+)"')
 
 
@@ -88,6 +89,8 @@ class Turn(Model):
     tools: dict[str, int] = Field(default_factory=dict)
     failures: int = 0
     commands: list[Command] = Field(default_factory=list)
+    unfinished: str = ""
+    """The last command, if it has not been seen to end."""
     delivered: tuple[str, ...] = ()
     subagents: tuple[str, ...] = ()
     is_goal_round: bool = False
@@ -167,8 +170,12 @@ def drop_inherited(state: JournalState, event: events.Forked) -> None:
 @journal.on(events.SecretsSeen)
 def note_secrets(state: JournalState, event: events.SecretsSeen) -> None:
     keep_answer(state)  # So that it makes no difference where a batch ends.
-    for secret in event.values[: _MOST_SECRETS - len(state.secrets)]:
-        state.secrets.setdefault(secret, event.seq)
+    new = [secret for secret in event.values if secret not in state.secrets][: _MOST_SECRETS - len(state.secrets)]
+    state.secrets.update(dict.fromkeys(new, event.seq))
+    for at in range(len(state.turns))[-_TURNS_LOOKED_BACK:] if new else ():  # It may have come before its label.
+        fields = state.turns[at].model_dump()
+        if (hidden := hide_all(fields, new)) != fields:
+            state.turns[at] = Turn.model_validate(hidden)
 
 
 @journal.on(events.TurnStarted)
@@ -215,6 +222,12 @@ def note_answer(state: JournalState, event: events.AssistantSaid) -> None:
         state.draft = event.text
 
 
+@journal.on(events.CommandStarted)
+def note_command(state: JournalState, event: events.CommandStarted) -> None:
+    if turn := state.running():
+        turn.unfinished = state.digest(event.command, _COMMAND_LENGTH)
+
+
 @journal.on(events.ToolFinished)
 def note_tool(state: JournalState, event: events.ToolFinished) -> None:
     turn = state.running()
@@ -224,7 +237,7 @@ def note_tool(state: JournalState, event: events.ToolFinished) -> None:
         turn.tools[event.name] = turn.tools.get(event.name, 0) + 1
     if event.command:
         text, error = state.digest(event.command, _COMMAND_LENGTH), state.digest(event.error, _LINE_LENGTH)
-        code = event.exit_code or 0
+        code, turn.unfinished = event.exit_code or 0, ""
         turn.commands.append(Command(text=text, folder=event.folder, exit_code=code, error=error, seq=event.seq))
     if event.failed:
         turn.failures += 1

@@ -7,6 +7,7 @@ which note their effects on a `Machine`.
 """
 
 import os
+from functools import lru_cache
 
 from kbproj.base import paths
 from kbproj.base.errors import KbError
@@ -29,6 +30,7 @@ def analyse(shell: str, command: str, cwd: str) -> Machine:
     return machine
 
 
+@lru_cache(1024)
 def named_targets(shell: str, command: str, cwd: str) -> list[str]:
     """The files that a command writes by name. Folders, wildcards and what only a run would tell are left out."""
     writes = (write for write in analyse(shell, command, cwd).writes if write.reach in ("file", "entry"))

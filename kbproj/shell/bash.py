@@ -95,7 +95,8 @@ class _Bash:
                 after += [p for p in parts if p.type not in _REDIRECTS and not p.type.startswith("heredoc_")]
                 for body in (part for part in parts if part.type == "heredoc_body"):
                     self._each(body.named_children, None)
-                    stdin = text(body).splitlines()
+                    expanded = _SIMPLE.sub(lambda name: " ".join(self._variable(name[1] or name[2])), text(body))
+                    stdin = expanded.splitlines()
                 continue
             operator = next((text(child) for child in redirect.children if not child.is_named), "")
             pipe = next((at for at, part in enumerate(parts) if part.type == "ERROR"), len(parts))

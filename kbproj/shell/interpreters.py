@@ -12,10 +12,11 @@ _TAKES_CODE = "-c -e -E -r -p --eval --print"
 _WRITES = re.compile(
     r"""open\w*\b[^\n;]*?[(,=]\s*\\?["'](?:[rbt]?[wax+][bt+]{0,2}\\?["']|\+?>)|O_(?:WRONLY|RDWR|CREAT)"""
     r"|\b(?:write_(?:text|bytes)|write(?:Text)?File\w*|appendFile\w*|createWriteStream|file_put_contents|writeLines)\b"
-    r"|(?:\b|_)(?:unlink|rmdir|rmtree|mkdirs?|makedirs|rename|truncate|chmod|symlink|copyFile|copy(?:file|tree))(?:Sync)?\b"
+    r"|(?:\b|_)(?:unlink|rmdir|rmtree|mkdirs?|makedirs|rename|truncate|chmod|symlink|copyFile|copy(?:file|tree))"
+    r"(?:Sync)?(?![\w/.-])"
     r"|\b(?:os|fs|Deno|Bun|File|IO|file|promises)\.(?:remove|replace|rm|cp|link|write|delete|copy|create)(?:Sync|dirs)?\b"
     r"|\.(?:rm|cp)Sync\b|\.(?:touch|save\w*|extractall|to_(?:csv|excel|parquet))\(|\binplace\s*=\s*(?:True|1)"
-    r"|\b(?:shutil\.(?:copy|move|make_|unpack)|FileUtils|subprocess|child_process|popen|urlretrieve)|\bsystem\s*\("
+    r"|\b(?:shutil\.(?:copy|move|make_|unpack)|FileUtils|subprocess|child_process|urlretrieve)|\b(?:system|popen)\s*\("
     r"|\bfrom (?:os|shutil) import .*\b(?:remove|replace|move|copy)"
 )
 _AWK_WRITES = re.compile(

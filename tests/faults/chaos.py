@@ -27,6 +27,7 @@ from kbproj.events.lines import check
 from kbproj.events.session import TurnStarted
 from kbproj.features.care.compact import compact
 from kbproj.features.care.rebuild import rebuild
+from kbproj.features.memory import history as past
 from kbproj.features.tasks.operations import finish_turn
 from kbproj.log.sessions import SessionWriter
 from kbproj.projections import reducers_of
@@ -140,7 +141,7 @@ def check_log(world, logs, acknowledged):
         assert stored == log.lines[: len(stored)] and len(stored) >= max(due, default=0), "events were lost or changed"
     world.run("rebuild")
     world.run("rebuild", "--check")
-    history = world.memory().history()
+    history = [vars(change) for change in past.history(world.memory())]
     assert {change["action"] for change in history} == {"set"}, "a crash was mistaken for a hand edit"
     changes = world.run("task", "history", "部署", "--json", "--workspace", world.workspace).json
     edited = {part for change in changes if change["type"] == "task/edited" for part in change}

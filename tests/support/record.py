@@ -77,7 +77,9 @@ if __name__ == "__main__":
     with ScriptedModel() as model:
         record(Live(world, model))
     world.run("compact")
-    disposable = shutil.ignore_patterns("*lock", "open", "checkpoints.*", "sidecar.log", "live", "faults", "search")
+    disposable = shutil.ignore_patterns(
+        "*lock", "open", "checkpoints.*", "sidecar.log", "live", "faults", "search", "history"
+    )
     shutil.copytree(next(world.home.glob("sessions/*")), out / "sessions", ignore=disposable)
     shutil.copytree(world.home / "kbproj", out / "store" / "kbproj", ignore=disposable)
     shutil.copy(world.doc(), out / "store")

@@ -89,8 +89,8 @@ def hide_all(value: Any, known: Collection[str]) -> Any:
     """`hide`, for every text in JSON data."""
     if isinstance(value, dict):
         return {name: hide_all(member, known) for name, member in value.items()}
-    if isinstance(value, list):
-        return [hide_all(member, known) for member in value]
+    if isinstance(value, list | tuple):
+        return type(value)(hide_all(member, known) for member in value)
     return hide(value, known) if isinstance(value, str) else value
 
 

@@ -14,6 +14,7 @@ from kbproj.features.memory import history as past
 from kbproj.features.memory.file import ScopeName
 from kbproj.features.memory.scope import Memory, ShownEntry
 from kbproj.features.memory.scopes import scope_named, scopes
+from kbproj.features.memory.seen import Seen, seen_by
 
 Scopes = Annotated[ScopeName | None, typer.Option(help="Which memory. Default: all.")]
 Scope = Annotated[ScopeName | None, typer.Option(help="Which memory. Default: project.")]
@@ -95,18 +96,34 @@ def _report_erased(scope: Memory, erased: past.Erased, json: bool) -> None:
     console.conclude(scope.outcome)
 
 
+def _show_seen(changes: list[past.ShownChange], sightings: list[list[Seen]], json: bool) -> None:
+    if json:
+        console.emit([vars(change) | {"seen": seen} for change, seen in zip(changes, sightings, strict=True)])
+        return
+    for change, sessions in zip(changes, sightings, strict=True):
+        console.say(f"{change.time}  {change.action}  {change.key or '-'}: {excerpt(change.text, 200)}")
+        for seen in sessions:
+            changed = ", ".join(seen.changed) or "nothing"
+            console.say(f"    given to {seen.session} in turn {seen.turn} ({seen.time}), which then changed {changed}")
+
+
 @memory.command()
 def history(
     key: Annotated[str | None, typer.Argument()] = None,
     json: Json = False,
     workspace: Workspace = None,
     scope: Scopes = None,
+    seen: Annotated[bool, typer.Option("--seen", help="Also who was given each value, and what they changed.")] = False,
 ) -> None:
     """Show who set each value and when."""
     outcome = Outcome()
     with open_project(workspace) as (app, project):
         logged = [found for found in scopes(app, project, scope, outcome) if scope or found.scope != "team"]
         changes = [change for found in logged for change in past.history(found, key)]
+        if seen:
+            _show_seen(changes, seen_by(app, project, changes), json)
+            console.conclude(outcome)
+            return
     columns = "scope seq time action applied src session turn key text"
     console.listing(changes, columns, as_json=json, if_empty="There is no such history.")
     console.conclude(outcome)

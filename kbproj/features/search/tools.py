@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from kbproj.app.tool import Arguments, Caller, Tool
+from kbproj.app.upkeep import upkeeps
 from kbproj.features.search.results import Answer, IndexState
 
 if TYPE_CHECKING:
@@ -22,8 +23,14 @@ def library_of(caller: Caller) -> "Library":
 
 
 def kb_search(caller: Caller, call: SearchCall) -> Answer:
-    """Search the workspace and the vault."""
-    return library_of(caller).search(call.query, call.max_passages)
+    """Search the files of the workspace and the vault. What they only quote of conversations is left out."""
+    answer = library_of(caller).search(call.query, call.max_passages)
+    answer.hits = [hit for hit in answer.hits if hit.kind == "document"]
+    if answer.verdict != "found":
+        answer.notes += [
+            note for upkeep in upkeeps(caller.app) for note in upkeep.also_found(caller.project, call.query)
+        ]
+    return answer
 
 
 def kb_index(caller: Caller, call: Arguments) -> IndexState:
@@ -57,8 +64,7 @@ Words: {{ result.searched | join(", ") }}. Not matched: {{ result.missing | join
 Try other wordings. If they fail too, say so and where you looked; do not fill the gap from your own knowledge.
 {% endif %}
 {% for hit in result.hits %}
-[{{ loop.index }}] {{ hit.path }}:{{ hit.line }} {{ hit.trail | join(" › ") }}\
-{{ " (conversation, not evidence)" if hit.kind == "conversation" else "" }}
+[{{ loop.index }}] {{ hit.path }}:{{ hit.line }} {{ hit.trail | join(" › ") }}
 {{ hit.text | indent(2, first=true) }}
 {% endfor %}
 """

@@ -4,8 +4,10 @@ The past is a record, not an order: every line is quoted, dated and attributed, 
 as theirs.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from kbproj.base import clock, sentences
 from kbproj.base.masking import mask
@@ -37,6 +39,7 @@ _LABELS = {
     "mappings": "Mapping",
 }
 _MOST_FILES = 8
+_MOST_EXCHANGES = 5
 
 
 @dataclass
@@ -125,8 +128,8 @@ class Detail:
 
     def lines(self) -> list[Line]:
         """Everything that could be said, each line with its rank."""
-        parts = self._head, self._rules, self._done, self._next, self._failing, self._files, self._last_turn
-        return [line for part in parts for line in part()]
+        state = self._head, self._rules, self._done, self._next, self._failing, self._files
+        return [line for part in (*state, self._latest_exchanges, self._ending) for line in part()]
 
     def _when(self, time: int) -> str:
         return clock.minute(time, self.book.app.zone)
@@ -173,7 +176,11 @@ class Detail:
     def _rules(self) -> Iterator[Line]:
         rules = self._persons_rules()
         ranked = zip(rules, _ranked(len(rules), 2, 5), strict=True)
-        yield from reversed([self._said("Rule", words, 240, rank) for words, rank in ranked])
+        # What comes in mid-turn may be more work, which no to-do shows yet.
+        remarks = {(filed.session, said.seq) for filed in self.handoff.turns for said in filed.turn.remarks}
+        for words, rank in reversed(list(ranked)):
+            is_remark = (words.session, words.seq) in remarks
+            yield self._said("Added mid-turn; check that it is met" if is_remark else "Rule", words, 240, rank)
         for part, label in _LABELS.items():
             binds = part in ("rules", "boundaries")
             yield from self._written(label, part, [IMPORTANT] * 3 + [USEFUL] if binds else [USEFUL, USEFUL, EXTRA])
@@ -205,7 +212,8 @@ class Detail:
         source, todos = Source(session=handoff.todos.session, seq=handoff.todos.seq), handoff.open_todos
         for todo, rank in zip(todos, _ranked(len(todos), 3, 9), strict=True):
             label = "Doing" if todo.status == "in_progress" else "To do"
-            yield Line(f"{label}: {quoted(todo.text, 140)}", ESSENTIAL if label == "Doing" else rank, [source])
+            age = self._age(handoff.todos.time) if todo is todos[0] else ""
+            yield Line(f"{label}{age}: {quoted(todo.text, 140)}", ESSENTIAL if label == "Doing" else rank, [source])
 
     def _failing(self) -> Iterator[Line]:
         failing = self.handoff.failing
@@ -213,7 +221,7 @@ class Detail:
             command = cited.value
             ending = "killed" if command.exit_code == KILLED else f"exit {command.exit_code}"
             output = f", tool output {quoted(command.error, 180)}" if command.error else ""
-            text = f"Still fails: {quoted(command.text, 160)} ({ending}{output})"
+            text = f"Still fails{self._age(cited.time)}: {quoted(command.text, 160)} ({ending}{output})"
             yield Line(
                 text, ESSENTIAL if cited is failing[-1] else USEFUL, [Source(session=cited.session, seq=cited.seq)]
             )
@@ -227,32 +235,44 @@ class Detail:
             sources = [Source(session=filed.session, seq=filed.turn.seq) for filed in turns[-_MOST_FILES:]]
             yield Line(f"Changed, latest first: {listed}{more}", IMPORTANT, sources)
 
-    def _last_turn(self) -> Iterator[Line]:
-        if not self.handoff.turns:
-            return
-        request = self.handoff.request
-        later = [
-            Words(turn.question, session, turn.started, turn.seq)
-            for session, turn, _ in self.handoff.turns
-            if request and turn.started > request.time and not sentences.asks_to_go_on(turn.question) and turn.question
+    def _latest_exchanges(self) -> Iterator[Line]:
+        """What each side said last. A short reply means nothing without the words that it answers."""
+        turns, request = self.handoff.turns, self.handoff.request
+        asked_back = {
+            after.id for filed, after in pairwise(turns) if re.search("[?？]", filed.turn.closing or filed.turn.answer)
+        }
+        telling = [
+            filed
+            for filed in turns
+            if filed.did_work or filed.id in asked_back or sentences.has_topic(filed.turn.question)
         ]
-        for words in later[-3:]:
-            yield self._said("Asked later", words, 240, ESSENTIAL if words is later[-1] else USEFUL)
-        session, turn, _ = self.handoff.turns[-1]
-        if self.running:
+        shown = [filed for filed in telling if not request or filed.turn.started >= request.time][-_MOST_EXCHANGES:]
+        for filed, rank in zip(shown, reversed(list(_ranked(len(shown), 1, 2))), strict=True):
+            session, turn = filed.session, filed.turn
+            is_request = request is not None and request.seq == turn.seq and request.session == session
+            if turn.question and not is_request and not sentences.asks_to_go_on(turn.question):
+                yield self._said("Said", Words(turn.question, session, turn.started, turn.seq), 300, rank)
+            # A long answer says at its end what is left. Its kept end starts in mid-sentence.
+            closing = sentences.closing(turn.closing or turn.answer, 300) or sentences.opening(turn.answer, 300)
+            if closing:
+                text = f"Answered (model): {quoted(closing, 300)}"
+                yield Line(text, max(rank, IMPORTANT), [Source(session=session, seq=turn.seq)])
+
+    def _ending(self) -> Iterator[Line]:
+        if self.running or not self.handoff.turns:
             return
-        source = [Source(session=session, seq=turn.seq)]
-        yield Line(
-            f"The last turn ({self._when(turn.started)}) {_ENDINGS.get(turn.status, quoted(turn.status, 20))}.",
-            ESSENTIAL,
-            source,
-        )
-        # A long answer says at its end what is left. Its kept end starts in mid-sentence.
-        words_said = sentences.closing(turn.closing or turn.answer, 260) or sentences.opening(turn.answer, 260)
-        if words_said:
-            yield Line(f"The model's last words: {quoted(words_said, 260)}", IMPORTANT, source)
+        session, turn, _ = self.handoff.turns[-1]
+        text = f"The last turn ({self._when(turn.started)}) {_ENDINGS.get(turn.status, quoted(turn.status, 20))}."
+        if turn.unfinished and turn.status != "completed":
+            text += f" It was running {quoted(turn.unfinished, 160)}, which may have partly taken effect."
+        yield Line(text, ESSENTIAL, [Source(session=session, seq=turn.seq)])
         for message in self.handoff.unheard[-3:]:
             yield self._said("Sent, but never read", message, 240, ESSENTIAL)
+
+    def _age(self, time: int) -> str:
+        """Nothing for what the latest work has left."""
+        later = sum(filed.did_work and filed.turn.started > time for filed in self.handoff.turns)
+        return f" (as of {later} working turn(s) ago)" if later else ""
 
 
 def within(lines: list[Line], room: int) -> list[Line]:

@@ -19,6 +19,7 @@ _RECENT_TURNS = 15
 _PROBES = frozenset(
     "ls dir cat type head tail grep rg egrep find which where command test [ diff cmp stat pgrep select-string".split()  # noqa: SIM905
 )
+_CALLS_OF_AN_INQUIRY = 2
 _PREAMBLE = re.compile(r"^(?:\s*(?:cd|pushd|set-location|source|export|\.) [^;&\n]*(?:&&|;|\n))*", re.IGNORECASE)
 _LAUNCHERS = re.compile(r"^(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |\S*python[\d.]* -m )+")
 
@@ -38,13 +39,14 @@ class FiledTurn(NamedTuple):
 
     @property
     def did_work(self) -> bool:
-        """Whether it did more than talk and read, or was cut short on its way to that."""
+        """Whether it did more than talk and look something up, or was cut short on its way to that."""
         turn = self.turn
         was_cut_short = turn.status not in ("completed", "forked") and bool(
             turn.tools or sentences.has_topic(turn.question)
         )
         acted = self.changed or turn.commands or turn.delivered or turn.subagents
-        return bool(acted or turn.goal or turn.todos or turn.plan or was_cut_short)
+        looked_into_it = sum(turn.tools.values()) >= _CALLS_OF_AN_INQUIRY
+        return bool(acted or looked_into_it or turn.goal or turn.todos or turn.plan or was_cut_short)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 
 from kbproj.base import paths, sentences
 from kbproj.base.languages import Language
@@ -43,13 +44,16 @@ def name_from(question: str, language: Language) -> str:
 
 
 def subject_of(session: JournalState) -> str:
-    """What a session is about: its title, else its goal, else its first question that has a topic, else its first."""
+    """What a session is about: its title, else its goal, else the request that led to work, else its first question."""
     if session.title:
         return session.title
     early = session.turns[:20]
     goals = [turn.goal.objective for turn in early if turn.goal and turn.goal.objective]
     questions = [turn.question for turn in early if turn.question]
-    return next(iter([*goals, *filter(sentences.has_topic, questions), *questions]), "")
+    first_work = next((at for at, turn in enumerate(early) if turn.changed or turn.commands or turn.todos), 0)
+    leading_up = [turn.question for turn in early[: first_work + 1] if sentences.has_topic(turn.question)]
+    request = sorted(leading_up, key=len)[-1:]  # A throwaway question is short, and "yes, do that" is shorter.
+    return next(chain(goals, request, filter(sentences.has_topic, questions), questions), "")
 
 
 def free_file(name: str, language: Language, is_taken: Callable[[str], bool]) -> str:

@@ -138,6 +138,8 @@ class Policy(Wire):
     guarded: list[str]
     routine: list[str]
     """Events that change neither what is injected nor where a call would write, so no question waits for them."""
+    failure: str
+    """A pattern for how a failed command's result ends. Such a result is not routine."""
     injects: bool
     hide: str | None
     slow_ms: int

@@ -28,6 +28,7 @@ from kbproj.base.errors import KbError, explain
 from kbproj.base.languages import Language, Message, translate
 from kbproj.base.masking import mask
 from kbproj.base.text import encodable
+from kbproj.events import results
 from kbproj.events.header import read_header
 from kbproj.events.lines import loads
 from kbproj.events.translate import SHELLS
@@ -187,6 +188,7 @@ class Sidecar:
         return protocol.Policy(
             guarded=list(GUARDED_TOOLS) if settings.vault_root else [],
             routine=_ROUTINE,
+            failure=results.ENDING,
             injects=any(block.obstacle(settings, False) is None for block in blocks.all_blocks()),
             hide=mcp_write_tools(settings.mcp_server_name) if settings.hide_mcp_write_tools else None,
             slow_ms=settings.check_timeout_ms + 30_000,

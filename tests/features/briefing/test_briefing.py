@@ -142,3 +142,26 @@ def test_an_imported_session_is_briefed_on(world):
         part in briefing(world, "继续", f"n{part}")
         for part in ("迁移到 Postgres", "改连接串", "不要动生产库", "NEVER ENDED")
     )
+
+
+def test_a_short_reply_comes_with_what_it_answers_and_thanks_hide_nothing(world):
+    world.turn("quick one, what is a rebase?", "It replays commits.")
+    log = world.log().ask("Split the invoice total into instalments without losing a cent").tool("edit", file_path="a")
+    world.finish(log.say("Should the extra cents go on the first or the last instalment?").end())
+    world.turn("last", "Fine. The README is still to do.")
+    world.turn("ok thanks", "You are welcome!")
+    text = briefing(world, "continue")
+    assert all(part in text for part in ('Task "Split the invoice', "first or the last", '"last"', "README is still"))
+    assert "welcome" not in text
+
+
+def test_a_command_that_a_crash_cut_short_is_named(world):
+    world.log().ask("Backfill the coupons").call("bash", command="python backfill.py 2")
+    world.own(world.logs["s"])
+    assert 'It was running "python backfill.py 2"' in briefing(world, "continue")
+
+
+def test_an_inquiry_that_changed_no_file_is_open_work(world):
+    log = world.log().ask("Why did retention drop?").read("data/a.csv").read("data/b.csv")
+    world.finish(log.say("It drops on Android. Should a day mean 24 hours?").end())
+    assert "24 hours" in briefing(world, "continue")

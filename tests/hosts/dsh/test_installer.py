@@ -78,7 +78,7 @@ def test_a_replaced_plugin_that_is_kept_keeps_its_tools(world, folder, monkeypat
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\ny\n"))
     assert "dsh-kb stays enabled" in install(world)
     runtime = json.loads((folder / "node_modules" / "dsh-kbproj" / "runtime.json").read_bytes())
-    assert ([tool["name"] for tool in runtime["tools"]], runtime["commands"]) == (["knowledge_base"], [])
+    assert ([tool["name"] for tool in runtime["tools"]], runtime["commands"]) == (["kb_recall", "knowledge_base"], [])
     assert "still enabled: dsh-kb, dsh-memory-beta" in world.run("doctor", code=1).out
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from tests.support.live import texts
+from tests.support.live import shell, texts
 from tests.support.scripted_dsh import call, say
 from tests.support.world import edit, eventually, get, put, tree
 
@@ -125,3 +125,28 @@ def test_the_prompt_section_and_memory_can_be_switched_off(live, world):
     with live.running():
         live.turn()
     assert not any("## Knowledge base" in text or "不该出现" in text for text in texts(live.model.requests[0]))
+
+
+def test_the_model_gets_each_kind_of_answer_about_the_past(live, world):
+    live.install()
+    check = "test -f fixed.txt || { echo 'Error: the quokka socket is missing'; exit 3; }"
+    with live.running():
+        fix = [say("A marker file satisfies it."), call("write", file_path="fixed.txt", content="all is well now\n")]
+        live.turn(shell(check), fix, shell(check), say("It passes."), question="Repair the check", session="a")
+        eventually(lambda: world.documents())
+        searched, listed, failed, blamed, opened, own = live.turn(
+            call("kb_recall", query="quokka socket"),
+            call("kb_recall", since="yesterday"),
+            call("kb_recall", failed=True),
+            call("kb_recall", file="fixed.txt:1"),
+            call("kb_recall", session="a", turn=1),
+            call("kb_recall", query="zeppelin"),
+            question="Tell me about the zeppelin",
+            session="b",
+        )
+        (world.workspace / "fixed.txt").unlink()
+        live.turn(shell(check), say("It fails again."), session="b")
+    assert ("verdict: found" in searched, "session=a turn=1" in searched, "verdict: none" in own) == (True,) * 3
+    assert ("Repair the check → It passes." in listed, "quokka" in failed) == (True, True)
+    assert ("A marker file satisfies it." in blamed, "changed: fixed.txt" in opened) == (True, True)
+    assert 'changed "fixed.txt"' in live.sent("kb-recall")[0]

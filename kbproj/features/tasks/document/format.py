@@ -28,7 +28,7 @@ def head_field(name: str) -> str:
 
 # Each of these has a `label`, which stays, and a `value`.
 TITLE = re.compile(
-    rf"^(?P<label> {{0,3}}#[ \t\u3000]+(?P<word>{either(lambda words: words.title)})\s?[·•・‧][ \t\u3000]*)"
+    rf"^(?P<label> {{0,3}}#[ \t\xa0\u3000]+(?P<word>{either(lambda words: words.title)})\s?[·•・‧][ \t\xa0\u3000]*)"
     r"(?P<value>.*)",
     re.MULTILINE,
 )

@@ -8,7 +8,7 @@ from kbproj.base import clock
 from kbproj.features.tasks.document import format as form
 from kbproj.features.tasks.document.automatic import automatic_lines
 from kbproj.features.tasks.document.lists import unwritten_lines, with_list
-from kbproj.features.tasks.document.reader import head_value, sources_in, status_in, title_of
+from kbproj.features.tasks.document.reader import head_value, own_length, sources_in, status_in, title_of
 from kbproj.features.tasks.document.section8 import section_8
 from kbproj.features.tasks.document.untangling import plain_head
 from kbproj.features.tasks.document.words import WORDS
@@ -61,7 +61,9 @@ def _generated(part: str, own: str | None, task: Task, handoff: Handoff, zone: c
         return lines
     if task.sections.get(part):
         return []
-    if own and not theirs and not any(block.is_item for block in blocks.blocks(blocks.scan(own))):
+    lines_of_own = blocks.scan(own or "")
+    has_list = any(block.is_item for block in blocks.blocks(lines_of_own[: own_length(lines_of_own)]))
+    if own and not theirs and not has_list:
         return []
     return [line for line in theirs if not form.is_automatic(line)] or [f"- {WORDS[task.language].empty}\n"]
 

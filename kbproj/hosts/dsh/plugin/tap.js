@@ -119,7 +119,10 @@ export class Tap {
   async ask(request, ms, { signal, urgent = false } = {}) {
     if (this.sidecar.silent || (urgent && this.#late)) throw new Error('the sidecar is not answering')
     if (urgent && this.#retry && (this.#refusals || !this.sidecar.policy)) throw new Error('the log is behind')
-    const routine = (event) => this.sidecar.policy.routine?.includes(event.type)
+    const routine = ({ type, data }) => {
+      const ending = type === 'tool/result' && data?.message?.content?.at?.(-1)?.text?.slice(-100)
+      return this.sidecar.policy.routine?.includes(type) && !(ending && ending.match(this.sidecar.policy.failure))
+    }
     const answer = (async () => {
       if (urgent && this.#flowing && this.#queue.length && this.#queue.every(routine)) {
         const result = await this.sidecar.send({ ...request, session: this.id, ahead: true })

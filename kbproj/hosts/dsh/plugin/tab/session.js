@@ -5,7 +5,12 @@ function Session({ tab }) {
   if (!answer.data) return waiting(answer)
   const { contract, blocks, events, health, faults } = answer.data
   const troubles = [...health.faults, ...faults.map((fault) => `${fault.time} ${fault.message}`)]
-  const names = { 'kb-context': t('Vault index'), 'kb-memory': t('Memory'), 'kb-briefing': t('Briefing') }
+  const names = {
+    'kb-context': t('Vault index'),
+    'kb-memory': t('Memory'),
+    'kb-briefing': t('Briefing'),
+    'kb-recall': t('An earlier fix'),
+  }
   return div(
     'kb-scroll',
     h(
