@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from kbproj.app.app import App
 from kbproj.app.features import declared
@@ -24,6 +24,10 @@ class Arguments(Model):
 
 
 A = TypeVar("A", bound=Arguments)
+
+
+Also = Annotated[list[str] | None, Field(description="Other wordings or translations, searched too")]
+"""The parameter `also` of each tool that searches."""
 
 
 class Health(Model):

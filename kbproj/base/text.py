@@ -29,3 +29,13 @@ def cut(text: str, limit: int) -> str:
 def encodable(text: str) -> str:
     """The text without halves of characters, which a file name or a command line can hold."""
     return text.encode(errors="replace").decode()
+
+
+def decoded(raw: bytes) -> str:
+    """Text that someone else saved or printed: in UTF-8, UTF-16 or GBK."""
+    import logging
+
+    from bs4.dammit import UnicodeDammit
+
+    logging.getLogger("bs4.dammit").disabled = True  # It would warn of each byte that it replaces.
+    return UnicodeDammit(raw, user_encodings=["utf-8", "gb18030"]).unicode_markup or ""

@@ -1,22 +1,28 @@
 """Cuts a file into passages: Markdown along its headings and blocks, anything else between its definitions."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from kbproj.markdown import blocks
 from kbproj.markdown.blocks import Heading, Line
+from kbproj.markdown.notes import aliases_of, tags_of
 
 # In bytes of UTF-8, which puts Chinese and English on about the same scale.
 _JOIN_BELOW = 900
 _SPLIT_ABOVE = 3600
+_SUBJECT_LENGTH = 400
 _MARKDOWN = (".md", ".markdown", ".mdx")
 _DEFINITION = re.compile(
-    r"(?:export |pub |public |async |default )*(?:def|class|function|fn|func|interface|struct|impl|type|const) +[\w$]+"
+    r"(?:(?P<indent>[ \t]+)(?!(?:export )?(?:const|type) ))?"
+    r"(?P<head>(?:(?:export|pub|public|private|protected|static|async|default) )*"
+    r"(?:def|class|function|fn|func(?: \([^)]*\))?|interface|struct|impl|type|const) +[\w$]+)"
 )
+_BELONGS_TO_NEXT = ("@", "#", "//", "/*", "*")
+"""How a decorator or a comment starts."""
 _UNDERLINE = re.compile(r" {0,3}(?:(?P<double>=+)|-{2,})\s*$")
 _PIECES = re.compile(r".{400,1000}[。！？；.!?;] ?|.{400,1000} |.{1,1000}", re.DOTALL)
 
@@ -29,7 +35,7 @@ class Passage:
     text: str
     trail: tuple[str, ...]
     about: str
-    """Text that is searched with the passage, though it stands elsewhere: the headings and the file's name."""
+    """Text from elsewhere that is searched with it: the headings, and the file's names and tags."""
     conversation: bool = False
 
 
@@ -49,7 +55,9 @@ def cut_file(path: str, text: str) -> list[Passage]:
     """The passages of a file whose text has LF line ends."""
     name = PurePosixPath(path)
     if is_markdown(path):
-        found = [replace(passage, about=f"{name.stem} {passage.about}") for passage in sections(blocks.scan(text), 1)]
+        subject = " ".join([name.stem, *aliases_of(text), *tags_of(text)])[:_SUBJECT_LENGTH]
+        found = list(sections(blocks.scan(text), 1)) or [Passage(1, name.stem, (), "")]
+        found = [replace(passage, about=f"{subject} {passage.about}") for passage in found]
     else:
         found = list(_code(name.name, text))
     if found:  # A search for a file's path leads to its start.
@@ -124,13 +132,28 @@ def sections(lines: list[Line], first: int) -> Iterator[Passage]:
         yield from (Passage(line, text, titles, " ".join(titles)) for line, text in pieces)
 
 
+def _definitions(lines: list[Line]) -> dict[int, tuple[str, ...]]:
+    """Where each definition starts, with its comments and decorators, and the definitions that it lies in."""
+    found: dict[int, tuple[str, ...]] = {0: ()}
+    enclosing: dict[int, str] = {}
+    for at, line in enumerate(lines):
+        if definition := _DEFINITION.match(line.text):
+            depth = len(definition["indent"] or "")
+            enclosing = {outer: head for outer, head in enclosing.items() if outer < depth} | {
+                depth: definition["head"]
+            }
+            start = at
+            while start > 0 and lines[start - 1].text.lstrip().startswith(_BELONGS_TO_NEXT):
+                start -= 1
+            found[start] = tuple(enclosing.values())
+    return found
+
+
 def _code(name: str, text: str) -> Iterator[Passage]:
     lines = [Line(line + "\n", False) for line in text.split("\n")]
-    matches = ((number, _DEFINITION.match(line.text)) for number, line in enumerate(lines, 1))
-    definitions = {number: found[0] for number, found in matches if found}
-    starts = list(definitions)
-    for line, passage in pack(paragraphs(lines, 1)):
-        before = bisect_right(starts, line)
-        is_inside = before > 0 and (line in definitions or passage.startswith((" ", "\t")))
-        trail = (definitions[starts[before - 1]],) if is_inside else ()
-        yield Passage(line, passage, trail, " ".join([name, *trail]))
+    definitions = _definitions(lines)
+    for start, end in pairwise([*definitions, len(lines)]):
+        found = paragraphs(lines[start:end], start + 1)  # Any after the first is unindented, and so outside it.
+        for stretches, trail in ((found[:1], definitions[start]), (found[1:], ())):
+            for line, passage in pack(stretches):
+                yield Passage(line, passage, trail, " ".join([name, *trail]))

@@ -12,7 +12,7 @@ from kbproj.base.languages import Message
 from kbproj.base.masking import mask
 from kbproj.base.text import encodable
 from kbproj.index.synonyms import read_synonyms
-from kbproj.index.terms import normal, pairs, runs, stems, word_terms
+from kbproj.index.terms import normal, pairs, runs, stems, whole_term, wholes, word_terms
 from kbproj.index.words import ASKS_NUMBER, STOP, VAGUE
 
 MAX_QUERY = 1000
@@ -30,6 +30,8 @@ class Concept(NamedTuple):
     emphasis: float
     first_term: str
     is_one_term: bool
+    is_whole: bool = False
+    """A version, an address or the like. No passage without it is an answer."""
 
     @classmethod
     def of(cls, word: str, forms: tuple[tuple[str, ...], ...], emphasis: float = 1.0) -> "Concept":
@@ -65,7 +67,9 @@ def _form(text: str) -> tuple[str, ...]:
 
 def _words(text: str) -> Iterator[str]:
     for run, word in runs(text):
-        if run:
+        if run and run[0] < "\u3040":  # Thai and its neighbours, for which there is no dictionary
+            yield run
+        elif run:
             import rjieba  # Its dictionary takes time and memory that a query without Chinese can spare.
 
             yield from rjieba.cut(run, False)
@@ -110,6 +114,8 @@ def analyse(text: str, synonyms: Iterable[list[str]] = ()) -> Query:
     for before, word in telling:
         if form := _form(word):
             concepts.setdefault(" ".join(form), Concept.of(word, (form,), _emphasis(word, form, before)))
+    for whole in wholes(rest):
+        concepts[whole_term(whole)] = Concept.of(whole, ((whole_term(whole),),))._replace(is_whole=True)
     kept = list(concepts.values())[:_MAX_CONCEPTS]
     own = {term for concept in kept for form in concept.forms for term in form}
     characters = dict.fromkeys(c for concept in kept for run, _ in runs(concept.word) for c in run)

@@ -1,6 +1,6 @@
 """What an index holds of a passage, and looking terms up in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -25,7 +25,8 @@ class Stored(NamedTuple):
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    builder.add_text_field("path", tokenizer_name="raw", index_option="basic")
+    for name in ("path", "label"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in (EVIDENCE, CONVERSATION):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     builder.add_bytes_field("stored", stored=True)
@@ -61,13 +62,25 @@ class Reader:
             return 0
         return self._holders(field, term)
 
-    def candidates(self, field: str, wanted: dict[str, float], limit: int) -> Iterator[Stored]:
-        """The best passages by BM25. A query is built of terms, so no text is ever read as query syntax."""
+    def candidates(
+        self, field: str, wanted: dict[str, float], limit: int, labels: Sequence[str] = ()
+    ) -> Iterator[Stored]:
+        """The best passages by BM25 that have all the labels. No text is ever read as query syntax."""
         clauses = [
             (tantivy.Occur.Should, tantivy.Query.boost_query(_term(field, term), weight))
             for term, weight in wanted.items()
         ]
-        for _, address in self._searcher.search(tantivy.Query.boolean_query(clauses), limit, count=False).hits:
+        return self._best(tantivy.Query.boolean_query(clauses), limit, labels)
+
+    def labelled(self, labels: Sequence[str], limit: int) -> Iterator[Stored]:
+        """Passages that have all the labels."""
+        return self._best(tantivy.Query.all_query(), limit, labels)
+
+    def _best(self, query: tantivy.Query, limit: int, labels: Sequence[str]) -> Iterator[Stored]:
+        if labels:
+            filters = [tantivy.Query.term_set_query(SCHEMA, "label", [label]) for label in labels]
+            query = tantivy.Query.boolean_query([(tantivy.Occur.Must, part) for part in (query, *filters)])
+        for _, address in self._searcher.search(query, limit, count=False).hits:
             yield _stored(self._searcher.doc(address)["stored"][0])
 
 

@@ -4,17 +4,28 @@ Chinese is indexed as characters and pairs of characters, so a match never depen
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from operator import add
 
 import tantivy
 
+from kbproj.base.patterns import finder
+from kbproj.index.scripts import fold
 from kbproj.index.words import STOP, VAGUE
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
-_RUNS = re.compile(rf"([{_CJK}]+)|([^\W{_CJK}]+)")
+_CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
+"""The scripts that put no spaces between words."""
+_INDIC = "\u0900-\u0963\u0966-\u0dff"
+"""Their vowel signs are part of a word, though Python does not count them as letters."""
+_RUNS = re.compile(rf"([{_CJK}]+)|([{_INDIC}]+|[^\W{_CJK}]+)")
+_WHOLES = re.compile(
+    r"\d(?<![\d.]\d)(?:\d*(?:\.\d+)+|\d{3}-\d\d-\d\d)|\b[A-Za-z]{2,10}-\d+\b"
+    r"|\b[\w-]{1,60}[/\\][\w.-]{1,80}\.[A-Za-z]\w{0,5}\b(?![/\\])",
+    re.ASCII,
+)
+"""A version or an address, a date, a ticket, and a file with its folder."""
+_MAY_HOLD_WHOLE = r"[0-9]\.[0-9]|-[0-9]|[/\\][^ /\\]*\.[A-Za-z]"
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LANGUAGE = re.compile(r"(?<![A-Za-z0-9_])([CcFf])(\+\+|#)")
 _SIGNS = {"++": "pp", "#": "sharp"}
@@ -36,16 +47,16 @@ def word_terms(word: str) -> tuple[str, ...]:
     """A word's stem. An identifier gives its parts, and itself without separators."""
     if len(word) > 64:
         return ()
-    parts = _PARTS.findall(word) if word.isascii() else word.split("_")
-    forms = [word.replace("_", "")]
+    parts = _PARTS.findall(word) if word.isascii() else word.casefold().split("_")
+    forms = [word.casefold().replace("_", "")]
     if len(parts) > 1:
         forms += parts
     return tuple(stem for form in forms if form for stem in stems(form))
 
 
 def normal(text: str) -> str:
-    """Full-width letters as plain ones, and `C++` and `C#` as words of their own."""
-    text = unicodedata.normalize("NFKC", text)
+    """The text in one script and without marks, with `C++` and `C#` as words of their own."""
+    text = fold(text)
     if "++" in text or "#" in text:
         return _LANGUAGE.sub(lambda found: found[1].lower() + _SIGNS[found[2]], text)
     return text
@@ -61,15 +72,32 @@ def pairs(run: str) -> Iterable[str]:
     return map(add, run, run[1:])
 
 
+def wholes(text: str) -> list[str]:
+    """The things in a `normal` text that match only as they stand: `2.14.3` is not `3.14.2`."""
+    if not finder(_MAY_HOLD_WHOLE)(text.encode(errors="replace")):
+        return []
+    return _WHOLES.findall(text)
+
+
+def whole_term(whole: str) -> str:
+    """The term for one of the `wholes`."""
+    return whole.lower().replace("\\", "/")
+
+
 def terms(text: str) -> list[str]:
     """All that a text is found by."""
     found: list[str] = []
-    for run, word in runs(normal(text)):
+    text = normal(text)
+    for run, word in runs(text):
         if run:
             found += run
             found += pairs(run)
         else:
             found += word_terms(word)
+    for whole in wholes(text):
+        found.append(whole_term(whole))
+        if whole.count(".") > 1 and whole[0].isdigit():  # 2.14.3 is a 2.14.
+            found.append(whole.rpartition(".")[0])
     return found
 
 

@@ -27,7 +27,8 @@ def judge(weights: Weights, passage: Held, sentence: Held) -> tuple[Verdict, lis
     matched += sum(weight for link, weight in links.items() if link in passage)
     # Like a cosine: what matched, over the root of what was asked.
     evidence = matched / math.sqrt((sum(rarities) + sum(links.values())) * weights.rarest)
-    if coverage >= _ALL_THERE or (evidence >= _FOUND and coverage >= _LEAST):
+    lacks_whole = any(concept.is_whole and concept.word in missing for concept in query.concepts)
+    if not lacks_whole and (coverage >= _ALL_THERE or (evidence >= _FOUND and coverage >= _LEAST)):
         return "found", missing
     related = evidence >= _WEAK or coverage >= _LEAST or mean(weights.shares(passage), rarities) >= _NEARLY_THERE
     return "weak" if related else "none", missing

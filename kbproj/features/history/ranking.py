@@ -140,7 +140,7 @@ def _best_sentence(weights: Weights, turn: StoredTurn) -> tuple[Piece, dict[str,
         lowered = normal(piece.text).lower()
         if present := [start for start in starts if start in lowered]:
             for sentence in _SENTENCE.finditer(piece.text):
-                text = sentence[0].lower()
+                text = normal(sentence[0]).lower()
                 likely.append((sum([starts[start] for start in present if start in text]), piece, sentence))
     likely.sort(key=lambda found: -found[0])
     best, best_held, best_worth = turn.pieces[0], dict[str, float](), 0.0

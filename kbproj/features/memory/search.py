@@ -40,7 +40,7 @@ def _terms(text: str) -> frozenset[str]:
 
 
 def search(app: App, scopes: list[Memory], text: str) -> Found:
-    """The entries that answer a query. Of those that do so equally, the newer comes first."""
+    """The entries that answer a query."""
     query, notes = read_query(text, app.home)
     entries = [entry for scope in scopes for entry in scope.entries()][::-1]
     entries.sort(key=lambda entry: entry.time, reverse=True)
@@ -49,6 +49,8 @@ def search(app: App, scopes: list[Memory], text: str) -> Found:
     weights = Weights(query, frequencies.__getitem__, len(pool))
     weights.respell()
     matches = rank(weights, pool, _MOST_FOUND)
+    # Of entries that hold all the query, the newer may have replaced the older, however they are worded.
+    matches.sort(key=lambda match: len(pool) if match.missing else match.at)
     found = [entries[match.at] for match in matches if match.verdict != "none"]
     return Found(matches[0].verdict if matches else "none", found, notes)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from kbproj.app.outcome import Outcome
-from kbproj.app.tool import Arguments, Caller, Tool
+from kbproj.app.tool import Also, Arguments, Caller, Tool
 from kbproj.base.errors import KbError
 from kbproj.base.text import cut, one_line
 from kbproj.events.own import Origin
@@ -39,6 +39,7 @@ class MemoryCall(Arguments):
 
 class SearchCall(Arguments):
     query: str
+    also: Also = None
     scope: ScopeName | None = None
 
 
@@ -47,6 +48,7 @@ class Entries:
     entries: list[ShownEntry]
     problems: list[str]
     verdict: "Verdict | None" = None
+    wording: str | None = None
 
 
 @dataclass
@@ -117,10 +119,15 @@ def _to_forget(scope: Memory, call: MemoryCall) -> list[str]:
 def search_memory(caller: Caller, call: SearchCall) -> Entries:
     """Search every scope, or one."""
     from kbproj.features.memory.search import search
+    from kbproj.index.wordings import Tried, merged, wordings_of
 
     outcome = Outcome()
-    found = search(caller.app, scopes(caller.app, caller.project, call.scope, outcome), call.query)
-    return Entries(found.entries, found.notes + outcome.problems, found.verdict)
+    searched = scopes(caller.app, caller.project, call.scope, outcome)
+    found = {wording: search(caller.app, searched, wording) for wording in wordings_of(call.query, call.also)}
+    tried = [Tried(wording, one.verdict, one.entries) for wording, one in found.items()]
+    best = merged(tried, lambda entry: (entry.scope, entry.id, entry.text))
+    notes = found[best.wording].notes + outcome.problems
+    return Entries(best.hits, notes, best.verdict, best.wording if call.also else None)
 
 
 _ENTRY = """\
@@ -133,12 +140,13 @@ _ENTRY = """\
 """
 _ENTRIES = """\
 {% if result.verdict %}
-verdict: {{ result.verdict }}
+verdict: {{ result.verdict }}{{ ", for: " ~ result.wording if result.wording else "" }}
 {% endif %}
 {% for found in result.entries[-300:] %}
 - {{ entry(found) }}
 {% else %}
-Memory has no {{ "related " if result.verdict else "" }}entries.
+Memory has no {{ "related " if result.verdict else "" }}entries.\
+{{ " Pass other wordings or a translation in `also`." if result.verdict else "" }}
 {% endfor %}
 {% if result.entries | length > 300 %}
 {{ result.entries | length - 300 }} older entries are not listed. memory_search finds them.

@@ -9,7 +9,7 @@ import typer
 from kbproj.app import console
 from kbproj.app.options import Json, Vault, Workspace, command_group, open_project
 from kbproj.base.errors import UsageError
-from kbproj.features.search.library import Library
+from kbproj.features.search.library import Library, Within
 from kbproj.features.search.results import Answer
 
 commands = command_group()
@@ -30,7 +30,9 @@ def _show(answer: Answer) -> None:
     if answer.verdict != "found":
         verdict += f"; searched for {' '.join(answer.searched) or 'no word'}"
         verdict += f"; not matched: {' '.join(answer.missing) or '-'}"
-    console.say(verdict)
+    console.say(verdict + (f"; for: {answer.wording}" if answer.wording else ""))
+    for left_out in answer.left_out:
+        console.say(f"not searched: {left_out}")
     for hit in answer.hits:
         label = "  [conversation, not evidence]" if hit.kind == "conversation" else ""
         console.say(f"\n{hit.path}:{hit.line}  {' › '.join(hit.trail)}{label}".rstrip())
@@ -41,6 +43,9 @@ def _show(answer: Answer) -> None:
 def search(
     query: Annotated[list[str], typer.Argument(help="Plain text. `-` answers one query for each line of stdin.")],
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Passages. Default: maxPassages.")] = None,
+    also: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Another wording. Repeatable.")] = None,
+    folder: Annotated[str | None, typer.Option(metavar="DIR", help="Only below this folder.")] = None,
+    tag: Annotated[str | None, typer.Option(help="Only notes with this tag.")] = None,
     json: Json = False,
     workspace: Workspace = None,
     vault: Vault = None,
@@ -54,7 +59,9 @@ def search(
             text = line.lstrip("\N{BYTE ORDER MARK}")
             is_blank = from_stdin and not text.strip()  # It gets an answer too, so that a script can pair them.
             answer = (
-                Answer(verdict="none", hits=[], searched=[], missing=[]) if is_blank else library.search(text, limit)
+                Answer(verdict="none", hits=[], searched=[], missing=[])
+                if is_blank
+                else library.search(text, limit, also=also or (), within=Within(folder, tag))
             )
             if json:
                 console.emit(answer, indent=not from_stdin)

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from typing import NamedTuple
 
 from kbproj.app.app import App
@@ -12,19 +14,34 @@ from kbproj.base import paths
 from kbproj.base.errors import KbError, explain
 from kbproj.base.languages import Message
 from kbproj.features.search.files import MAX_FILES
+from kbproj.features.search.labels import NAMES, label
 from kbproj.features.search.results import Answer, Hit, IndexState, Root
 from kbproj.features.search.root_index import RootIndex, Staleness
 from kbproj.index.query import Query, read_query
 from kbproj.index.ranking import Candidate, Match, rank
 from kbproj.index.reader import CONVERSATION, EVIDENCE, Stored, no_panic
+from kbproj.index.terms import telling_terms
 from kbproj.index.weights import Weights
+from kbproj.index.wordings import Tried, merged, wordings_of
 
 MAX_PASSAGES = 50
 
 _CANDIDATES = 40
+_MOST_NAMED = 5
+_NAMED_SCORE = 20.0
 _SHOWN_CHARACTERS = 1200
 _LIVE_PATIENCE = 4.0
 _LIBRARIES_KEPT = 4
+
+
+class Within(NamedTuple):
+    """Limits a search. A folder is relative to the workspace or the vault."""
+
+    folder: str | None = None
+    tag: str | None = None
+
+
+EVERYWHERE = Within()
 
 
 class _Found(NamedTuple):
@@ -52,7 +69,8 @@ class Library:
         self.patience = patience
         self.progress = progress
         roots = dict.fromkeys(os.path.realpath(root) for root in (workspace, app.settings.vault_root) if root)
-        self.indexes = [RootIndex(app.store.root, root, app.settings.dir) for root in roots]
+        vault = app.settings.vault_root and os.path.realpath(app.settings.vault_root)
+        self.indexes = [RootIndex(app.store.root, root, app.settings.dir, is_vault=root == vault) for root in roots]
         self._running: Future[list[Staleness]] | None = None
         self._lock = threading.Lock()
 
@@ -121,9 +139,14 @@ class Library:
         """Say what is indexed, left out and stale, and change nothing."""
         return self._state(self._refresh(False), was_updated=False)
 
-    def search(self, text: str, limit: int | None = None) -> Answer:
-        """Update the indexes, and answer a query."""
-        query, notes = read_query(text, self.app.home)
+    def search(
+        self, text: str, limit: int | None = None, *, also: Sequence[str] = (), within: Within = EVERYWHERE
+    ) -> Answer:
+        """Update the indexes, and answer a query, which may come in several wordings."""
+        queries, notes = [], list[str]()
+        for wording in wordings_of(text, also):
+            query, notes = read_query(wording, self.app.home)
+            queries.append(query)
         for index in self.indexes:
             index.load()
         # A first build is made even with autoReindex off: there would be nothing to search.
@@ -134,15 +157,64 @@ class Library:
             stale, update = self._look(False), False
             notes.append(Message("the index could not be updated: {cause}", cause=explain(error)))
         try:
-            answer = self.answer(query, limit)
+            answer = self._answer_all(queries, limit, within)
         except (ValueError, OSError):  # The index is damaged.
             stale = None if self.index(rebuild=True).partial else []
-            answer = self.answer(query, limit)
+            answer = self._answer_all(queries, limit, within)
         vars(answer).update(vars(self._state(stale, was_updated=update)))
         answer.notes[:0] = notes
+        if answer.verdict != "found":
+            answer.left_out = self._left_out()
         return answer
 
-    def _best(self, query: Query, field: str, limit: int) -> list[_Found]:
+    def _left_out(self) -> list[str]:
+        """What might have held an answer, with a few names for each reason."""
+        counts, names = Counter[str](), defaultdict[str, list[str]](list)
+        for index in self.indexes:
+            for reason, examples in index.listing.examples.items() if index.listing else ():
+                counts[reason] += index.listing.skipped[reason] if index.listing else 0
+                names[reason] += examples
+            for name, known in index.known.items():
+                if known.skipped:
+                    counts[known.skipped] += 1
+                    names[known.skipped].append(name)
+        telling = sorted(counts.keys() - {"tool folder", "temporary file", "lock file"})
+        return [f"{reason} ({counts[reason]}): {', '.join(names[reason][:3])}" for reason in telling]
+
+    def _answer_all(self, queries: list[Query], limit: int | None, within: Within) -> Answer:
+        answers = {query.text: self.answer(query, limit, within) for query in queries}
+        tried = [Tried(wording, answer.verdict, answer.hits) for wording, answer in answers.items()]
+        best = merged(tried, lambda hit: (hit.path, hit.text))
+        most = max(len(answer.hits) for answer in answers.values())
+        hits = best.hits[: max(most, min(limit or self.app.settings.max_passages, MAX_PASSAGES))]
+        return replace(answers[best.wording], hits=hits, wording=best.wording if len(queries) > 1 else None)
+
+    def _labels(self, index: RootIndex, within: Within) -> list[str]:
+        folder = (within.folder or "").replace("\\", "/")
+        if os.path.isabs(folder):
+            inside = paths.below(index.root, os.path.realpath(folder))
+            folder = folder if inside is None else inside
+        folder = folder.removeprefix("./").rstrip("/")
+        wanted = {"folder": "" if folder == "." else folder, "tag": (within.tag or "").lstrip("#")}
+        return [label(kind, text) for kind, text in wanted.items() if text]
+
+    def _named(self, query: Query, within: Within) -> list[_Found]:
+        """The notes whose title or alias, and the definitions whose name, is just what was asked."""
+        name, found = query.text.strip().removeprefix("[[").removesuffix("]]"), []
+        for kind in NAMES:
+            for index in self.indexes:
+                reader = index.reader()
+                named = (
+                    reader.labelled([label(kind, name), *self._labels(index, within)], _MOST_NAMED) if reader else ()
+                )
+                for stored in sorted(
+                    named, key=lambda stored: (name not in stored.path, len(stored.path), stored.path)
+                ):
+                    start = stored.text.find(stored.trail[-1]) if kind == "definition" else 0
+                    found.append(_Found(Match(0, _NAMED_SCORE, (start, start), "found", []), index, stored))
+        return found
+
+    def _best(self, query: Query, field: str, limit: int, within: Within) -> list[_Found]:
         readers = [(index, reader) for index in self.indexes if (reader := index.reader())]
 
         def frequency(term: str) -> int:
@@ -153,7 +225,9 @@ class Library:
             weights.respell()
         distinct: dict[tuple[str, int, str], tuple[RootIndex, Stored]] = {}
         for index, reader in readers:  # One root may lie inside the other.
-            for stored in reader.candidates(field, weights.wanted(), max(_CANDIDATES, 2 * limit)):
+            for stored in reader.candidates(
+                field, weights.wanted(), max(_CANDIDATES, 2 * limit), self._labels(index, within)
+            ):
                 distinct.setdefault((paths.join(index.root, stored.path), stored.line, stored.text), (index, stored))
         pool = list(distinct.values())
         as_path = "/" + query.text.strip().replace("\\", "/").lower().lstrip("./")
@@ -162,18 +236,24 @@ class Library:
         return [_Found(match, *pool[match.at]) for match in matches]
 
     @no_panic()
-    def answer(self, query: Query, limit: int | None = None) -> Answer:
+    def answer(self, query: Query, limit: int | None = None, within: Within = EVERYWHERE) -> Answer:
         """Answer a query from the indexes as they are."""
         limit = min(max(limit or self.app.settings.max_passages, 1), MAX_PASSAGES)
         words = [concept.word for concept in query.concepts]
         answer = Answer("none", [], words, words)
-        evidence = self._best(query, EVIDENCE, limit)
+        distinct: dict[tuple[str, int, str], _Found] = {}
+        for found in self._named(query, within) + self._best(query, EVIDENCE, limit, within):
+            path = paths.join(found.source.root, found.stored.path)
+            distinct.setdefault((path, found.stored.line, found.stored.text), found)
+        evidence = list(distinct.values())
         if evidence:
             best = evidence[0].match
             answer.verdict, answer.missing = best.verdict, best.missing
+        if answer.verdict == "none" and telling_terms(" ".join(word for word in words if word not in answer.missing)):
+            answer.verdict = "weak"
         if answer.verdict == "none":
             evidence = []
-        talk = [found for found in self._best(query, CONVERSATION, 2) if found.match.verdict == "found"]
+        talk = [found for found in self._best(query, CONVERSATION, 2, within) if found.match.verdict == "found"]
         talk = talk[: max(limit // 3, limit - len(evidence))]
         answer.hits = [self._hit(found) for found in evidence[: limit - len(talk)] + talk]
         return answer

@@ -45,3 +45,7 @@ class Answer(IndexState):
     searched: list[str]
     missing: list[str]
     """The words of the query that the best passage lacks."""
+    wording: str | None = None
+    """Of several, the one that earned the verdict."""
+    left_out: list[str] = field(default_factory=list)
+    """Unless the answer was found, what was not searched."""

@@ -16,6 +16,7 @@ from kbproj.app.features import declared
 from kbproj.base import files, masking, paths
 from kbproj.base.files import Signature
 from kbproj.base.masking import mask
+from kbproj.features.search import labels
 from kbproj.features.search.files import Listing, list_files, read_text
 from kbproj.index import packing
 from kbproj.index.packing import Record
@@ -23,7 +24,7 @@ from kbproj.index.passages import Passage, cut_file, is_markdown
 from kbproj.index.reader import CONVERSATION, EVIDENCE, SCHEMA, Reader, Stored, no_panic
 from kbproj.index.terms import packed
 
-VERSION = f"2.{masking.VERSION}"
+VERSION = f"3.{masking.VERSION}"
 """Raise the first number when terms, passages or the schema change."""
 
 _WRITER_BYTES = 48 * 10**6
@@ -70,16 +71,23 @@ def passages_of(name: str, text: str) -> list[Passage]:
     return cut_file(name, text)
 
 
+def _opening(passages: list[Passage]) -> Passage | None:
+    """Where a note begins, after its front matter. A file that quotes conversations has no name to go by."""
+    if any(passage.conversation for passage in passages):
+        return None
+    return next((passage for passage in passages if not passage.text.startswith("---")), next(iter(passages), None))
+
+
 class RootIndex:
     """The index of one folder. Several processes may search it at once. One at a time updates it."""
 
-    def __init__(self, store: Path, root: str, documents: str) -> None:
+    def __init__(self, store: Path, root: str, documents: str, *, is_vault: bool = False) -> None:
         self.root = os.path.realpath(root)
         self.folder = index_folder(store, root) / f"v{VERSION}"
         self.known: dict[str, Known] = {}
         self.passages = 0
         self.listing: Listing | None = None
-        self._walk = partial(list_files, self.root, documents, os.path.realpath(store.parent))
+        self._walk = partial(list_files, self.root, documents, os.path.realpath(store.parent), is_vault)
         self._manifest = self.folder / "files.msgpack"
         self._loaded: object = None
         self._agreed: dict[str, Signature] | None = None
@@ -190,10 +198,19 @@ class RootIndex:
         seen = files.signature(f"{self.root}/{name}")
         text, known = _content(f"{self.root}/{name}")
         known.seen = None if known.skipped == "unreadable" else files.settled(seen)
-        for passage in passages_of(name, mask(text)):
+        text = mask(text)
+        passages = [] if known.skipped else passages_of(name, text)
+        shared = labels.of_every_passage(name, text)
+        opening = _opening(passages) if is_markdown(name) else None
+        for passage in passages:
             joined = packed(f"{passage.about} {passage.text}")
             document = tantivy.Document()
             document.add_text("path", name)
+            own = [] if is_markdown(name) else labels.of_code(passage)
+            if passage is opening:
+                own = labels.of_opening(name, text, passage)
+            for label in shared + own:
+                document.add_text("label", label)
             document.add_text(CONVERSATION if passage.conversation else EVIDENCE, joined)
             stored = Stored(name, passage.line, passage.text, list(passage.trail), passage.conversation, joined)
             document.add_bytes("stored", packing.pack(stored))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from kbproj.app.tool import Arguments, Caller, Tool
+from kbproj.app.tool import Also, Arguments, Caller, Tool
 from kbproj.app.upkeep import upkeeps
 from kbproj.features.search.results import Answer, IndexState
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 class SearchCall(Arguments):
     query: str
+    also: Also = None
+    folder: str | None = None
+    tag: str | None = None
     max_passages: int | None = None
 
 
@@ -24,7 +27,10 @@ def library_of(caller: Caller) -> "Library":
 
 def kb_search(caller: Caller, call: SearchCall) -> Answer:
     """Search the files of the workspace and the vault. What they only quote of conversations is left out."""
-    answer = library_of(caller).search(call.query, call.max_passages)
+    from kbproj.features.search.library import Within
+
+    within = Within(call.folder, call.tag)
+    answer = library_of(caller).search(call.query, call.max_passages, also=call.also or (), within=within)
     answer.hits = [hit for hit in answer.hits if hit.kind == "document"]
     if answer.verdict != "found":
         answer.notes += [
@@ -56,12 +62,16 @@ The index is still being built, so this is incomplete. Try again shortly.
 {% endif %}
 """
 _ANSWER = """\
-verdict: {{ result.verdict }}
+verdict: {{ result.verdict }}{{ ", for: " ~ result.wording if result.wording else "" }}
 {% if result.verdict != "found" %}
 {{ "The files hold too little of this to answer." if result.verdict == "weak" else "The files do not hold this." }}
 Searched: {% for root in result.roots %}{{ root.root }} ({{ root.files }} files) {% endfor +%}
 Words: {{ result.searched | join(", ") }}. Not matched: {{ result.missing | join(", ") or "none" }}.
-Try other wordings. If they fail too, say so and where you looked; do not fill the gap from your own knowledge.
+{% if result.left_out %}
+Not searched: {{ result.left_out | join("; ") }}
+{% endif %}
+Pass other wordings or a translation in `also`. If they fail too, say so and where you looked; do not fill the gap \
+from your own knowledge.
 {% endif %}
 {% for hit in result.hits %}
 [{{ loop.index }}] {{ hit.path }}:{{ hit.line }} {{ hit.trail | join(" › ") }}

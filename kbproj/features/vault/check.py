@@ -14,7 +14,7 @@ from kbproj.base.git import NO_WINDOW
 from kbproj.base.languages import Message
 from kbproj.base.masking import mask
 from kbproj.base.settings import Settings
-from kbproj.base.text import printable
+from kbproj.base.text import decoded, printable
 
 KINDS = {"失败": "failures", "警告": "warnings", "提示": "hints", "跳过": "skipped"}
 _MAX_OUTPUT = 4 * 2**20
@@ -70,7 +70,7 @@ def run_check(settings: Settings, strict: bool) -> CheckResult:
             process.kill()
             process.wait()
         output.seek(0)
-        return read_report(output.read(_MAX_OUTPUT).decode(errors="replace"), code, strict)
+        return read_report(decoded(output.read(_MAX_OUTPUT)), code, strict)
 
 
 def stop_checks() -> None:

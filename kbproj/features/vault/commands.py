@@ -37,6 +37,8 @@ def _show_status(found: standing.Status, has_vault: bool) -> None:
     console.say(f"Store: {found.store}")
     if found.vault:
         console.say(f"Vault: {console.plural(found.vault.notes, 'note')}. The model is told:\n\n{found.vault.index}\n")
+        if found.vault.warning:
+            console.say(found.vault.warning)
     else:
         console.say("Vault: unreadable" if has_vault else "Vault: none; see `kbproj install --vault DIR`")
     console.say(f"Faults: {len(found.faults)}" + ("; `kbproj status --clear` dismisses them" if found.faults else ""))

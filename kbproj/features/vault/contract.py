@@ -48,15 +48,33 @@ class Standing:
         return _REASONS[self.code]
 
 
+def contract_file(settings: Settings) -> str:
+    """The contract's name in the vault: the one that is set, else `CLAUDE.md`, else `AGENTS.md`."""
+    names = [settings.contract_file]
+    if "contract_file" not in settings.model_fields_set:
+        names.append("AGENTS.md")
+    return next((name for name in names if os.path.isfile(os.path.join(settings.vault_root, name))), names[0])
+
+
+def missing_contract(settings: Settings) -> str | None:
+    """What to tell the person if the vault has no contract."""
+    if not settings.vault_root or not settings.guard_writes or os.path.isfile(contract_path(settings)):
+        return None
+    return Message(
+        "The vault has no contract, so nothing guards it. Write its rules in {path} to switch the guard on.",
+        path=contract_path(settings),
+    )
+
+
 def contract_path(settings: Settings) -> str:
     """The file that must be read."""
-    return str(Path(settings.vault_root, settings.contract_file))
+    return str(Path(settings.vault_root, contract_file(settings)))
 
 
 def read_of(state: ContractState, settings: Settings) -> Read | None:
     """The session's latest read of the contract, under whichever spelling it was made."""
     wanted = real(contract_path(settings))
-    names = tuple({path.rpartition("/")[2].lower() for path in (wanted, settings.contract_file)})
+    names = tuple({path.rpartition("/")[2].lower() for path in (wanted, contract_file(settings))})
     reads = [read for path, read in state.files.items() if path.lower().endswith(names) and _same_file(path, wanted)]
     return max(reads, key=lambda read: max((part.seq for part in read.parts), default=-1), default=None)
 

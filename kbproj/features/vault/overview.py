@@ -1,12 +1,15 @@
 """What the model is told of the vault. It holds no clock time, so it changes only when the vault does."""
 
 import os
+import re
 from collections.abc import Iterator
+from heapq import nlargest
 
 from kbproj.base.languages import Message
 from kbproj.base.masking import excerpt
 from kbproj.base.settings import Settings
 from kbproj.base.text import encodable
+from kbproj.features.vault.contract import contract_file, contract_path
 from kbproj.features.vault.scan import Folder, GitInfo
 
 TAG = "kb-context"
@@ -17,6 +20,14 @@ Overview = list[str]
 _DEVICES, _DOMAINS, _SHELVES = "设备", "知识", ("经验", "模块")
 _DRAFT_RULES = "整理规则.md"
 _DRAFT_NAMES = 8
+_SUBFOLDERS = 8
+_ENTRY_NOTES = 8
+_TAGS = 12
+_ENTRY = re.compile(
+    r"(?i)^[\W\d_]*(?:home(?: ?page)?|index|readme|start here|dashboard|welcome|overview"
+    r"|首页|主页|目录|索引|导航|总览)[\W_]*\.md$"
+    r"|\bmocs?\b|maps? of content|内容地图"
+)
 
 
 def _text(name: str, limit: int = 120) -> str:
@@ -25,7 +36,11 @@ def _text(name: str, limit: int = 120) -> str:
 
 
 def _summary(name: str, folder: Folder, subfolders: bool) -> str:
-    inside = [f"{_text(sub)} {found.count}" for sub, found in sorted(folder.folders.items()) if found.count]
+    shown = sorted(sub for sub, found in folder.folders.items() if found.count)
+    is_cut = len(shown) > _SUBFOLDERS and name.partition("/")[0] not in (_DOMAINS, *_SHELVES)
+    if is_cut:
+        shown = sorted(nlargest(_SUBFOLDERS, shown, key=lambda sub: folder.folders[sub].count))
+    inside = [f"{_text(sub)} {folder.folders[sub].count}" for sub in shown] + ["…"] * is_cut
     detail = f" ({', '.join(inside)})" if inside and subfolders else ""
     latest = Message(", latest {date}", date=folder.latest) if folder.latest else ""
     return Message(
@@ -52,6 +67,25 @@ def _contents(root: Folder, draft_dir: str, subfolders: bool) -> Iterator[str]:
         yield Message("- `./` notes at the top: {count}", count=len(root.notes))
 
 
+def _entry_notes(folder: Folder, path: str, depth: int) -> Iterator[str]:
+    """Home pages and maps of content, the highest first. The domains' are named with the domains."""
+    yield from (path + name for name in sorted(folder.notes) if _ENTRY.search(name))
+    if folder.has_moc and not path.startswith(f"{_DOMAINS}/"):
+        yield f"{path}MOC.md"
+    for name, below in sorted(folder.folders.items()) if depth else ():
+        yield from _entry_notes(below, f"{path}{name}/", depth - 1)
+
+
+def _ways_in(root: Folder, draft_dir: str) -> Iterator[str]:
+    entries = sorted(_entry_notes(root, "", 2), key=lambda path: path.count("/"))[:_ENTRY_NOTES]
+    if entries:
+        yield Message("- `entry notes` {names}", names=", ".join(map(_text, entries)))
+    if tags := sorted(root.tags, key=lambda tag: (-root.tags[tag], tag))[:_TAGS]:
+        yield Message("- `tags` {names}", names=", ".join(f"#{_text(tag, 40)} {root.tags[tag]}" for tag in tags))
+    if recent := [path for _, path in root.recent if not path.startswith(f"{draft_dir}/")]:
+        yield Message("- `changed lately` {names}", names=", ".join(map(_text, recent)))
+
+
 def _drafts(root: Folder, draft_dir: str) -> Iterator[str]:
     folder = root
     for part in draft_dir.split("/"):
@@ -67,15 +101,19 @@ def _drafts(root: Folder, draft_dir: str) -> Iterator[str]:
 def describe(settings: Settings, root: Folder, git: GitInfo | None, *, subfolders: bool = True) -> Overview:
     """The overview, however long."""
     lines: Overview = [
-        Message("The vault is at {path}. Paths are relative to it.", path=_text(settings.vault_root, 400))
+        Message(
+            "The vault is at {path}. Paths are relative to it. kb_search finds notes by words, title, folder or tag.",
+            path=_text(settings.vault_root, 400),
+        )
     ]
-    if os.path.isfile(f"{root.path}/{settings.contract_file}"):
-        contract = _text(settings.contract_file)
+    if os.path.isfile(contract_path(settings)):
+        contract = _text(contract_file(settings))
         lines.append(
-            Message("- `{name}` is the contract: read all of it before writing outside the drafts.", name=contract)
+            Message("- `{name}` is the contract: read all of it before you write in the vault.", name=contract)
         )
     if os.path.isfile(f"{root.path}/{settings.protocol_file}"):
         lines.append(Message("- `{name}` says how to look things up.", name=_text(settings.protocol_file)))
+    lines += _ways_in(root, settings.draft_dir)
     lines += [*_contents(root, settings.draft_dir, subfolders), *_drafts(root, settings.draft_dir)]
     if git:
         commit = _text(git.commit)

@@ -1,28 +1,34 @@
-"""Counts and dates of the vault's notes. Only front matter is read, and only of files that changed."""
+"""Counts, dates and tags of the vault's notes. Only their start is read, and only of files that changed."""
 
 import os
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from heapq import nlargest
 from typing import NamedTuple
 
 from kbproj.base import git
 from kbproj.base.files import Signature, settled
 from kbproj.markdown.front_matter import split_front_matter
+from kbproj.markdown.notes import tags_of
+
+RECENT = 6
 
 _HEAD_BYTES = 8192
 _UPDATED = re.compile(r"^updated\s*[:：]\s*[\"'\[]*(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", re.IGNORECASE | re.MULTILINE)
 
 
-def note_date(path: str) -> str:
-    """The `updated:` date in a note's front matter, or ""."""
+def read_note(path: str) -> "Note":
+    """A note's `updated:` date and its tags, as far as its start tells."""
     with suppress(OSError), open(path, "rb", 0) as file:
-        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r", "\n")
+        found = os.fstat(file.fileno())
+        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
         fields, _ = split_front_matter(f"{head}\n---\n")  # The block may go on beyond what was read.
-        if date := _UPDATED.search(fields or ""):
-            year, month, day = date.groups()
-            return f"{year}-{month:0>2}-{day:0>2}"
-    return ""
+        date = _UPDATED.search(fields or "")
+        day = "{}-{:0>2}-{:0>2}".format(*date.groups()) if date else ""
+        return Note(settled((found.st_mtime_ns, found.st_size)), day, tags_of(head), found.st_mtime_ns)
+    return Note(None, "", [], 0)
 
 
 def _is_note(name: str) -> bool:
@@ -33,6 +39,8 @@ class Note(NamedTuple):
     seen: Signature | None
     """How the file was when its date was read."""
     date: str
+    tags: list[str]
+    modified: int
 
 
 @dataclass
@@ -45,6 +53,9 @@ class Folder:
     has_moc: bool = False
     count: int = 0
     latest: str = ""
+    tags: Counter[str] = field(default_factory=Counter)
+    recent: list[tuple[int, str]] = field(default_factory=list)
+    """The time and path of the notes that were changed last."""
 
     def scan(self, *, deep: bool = True) -> None:
         """List the folder again. Unless `deep`, only subfolders that are new are entered."""
@@ -68,7 +79,7 @@ class Folder:
         seen, known = (found.st_mtime_ns, found.st_size), self.notes.get(name)
         if known and known.seen == seen:
             return known
-        return Note(settled(seen), note_date(os.path.join(self.path, name)))
+        return read_note(os.path.join(self.path, name))
 
     def rescan(self, parts: list[str]) -> None:
         """Take in a change at the path `parts` below this folder."""
@@ -80,7 +91,7 @@ class Folder:
         elif is_known_folder:
             self.folders[name].scan()
         elif name in self.notes and not rest and os.path.isfile(path):
-            self.notes[name] = Note(None, note_date(path))
+            self.notes[name] = read_note(path)
         else:
             self.scan(deep=False)
         self._total()
@@ -89,6 +100,12 @@ class Folder:
         self.count = len(self.notes) + sum(folder.count for folder in self.folders.values())
         dates = [note.date for note in self.notes.values()] + [folder.latest for folder in self.folders.values()]
         self.latest = max(dates, default="")
+        self.tags = Counter(tag for note in self.notes.values() for tag in note.tags)
+        recent = [(note.modified, name) for name, note in self.notes.items()]
+        for name, folder in self.folders.items():
+            self.tags.update(folder.tags)
+            recent += [(time, f"{name}/{path}") for time, path in folder.recent]
+        self.recent = nlargest(RECENT, recent)
 
 
 @dataclass(frozen=True)

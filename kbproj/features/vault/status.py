@@ -7,7 +7,7 @@ from kbproj.app.tool import Caller, Health
 from kbproj.base import clock
 from kbproj.base.languages import Message
 from kbproj.features.vault.check import CheckResult
-from kbproj.features.vault.contract import contract_path
+from kbproj.features.vault.contract import contract_path, missing_contract
 from kbproj.features.vault.guard import Guard
 from kbproj.features.vault.live import vault_index
 from kbproj.features.vault.overview import Overview, describe
@@ -28,6 +28,7 @@ class VaultStatus:
     lines: Overview
     index: str
     """The lines as the model is told them."""
+    warning: str | None
 
 
 @dataclass
@@ -81,7 +82,14 @@ def status(app: App) -> Status:
     index, vault = app.service(vault_index), None
     if index and index.overview(None):
         lines = describe(index.settings, index.root, index.git)
-        vault = VaultStatus(index.settings.vault_root, index.root.count, index.git, lines, "\n".join(lines))
+        vault = VaultStatus(
+            index.settings.vault_root,
+            index.root.count,
+            index.git,
+            lines,
+            "\n".join(lines),
+            missing_contract(app.settings),
+        )
     return Status(str(app.store.root), vault, faults(app))
 
 
@@ -124,7 +132,8 @@ def status_lines(found: Status, session: SessionStatus) -> list[str]:
     if health.hidden:
         lines.append(Message("Hidden MCP tools: {names}", names=", ".join(health.hidden)))
     lines += contract_lines(session.contract)
-    lines += found.vault.lines if found.vault else []
+    if found.vault:
+        lines += [*filter(None, [found.vault.warning]), *found.vault.lines]
     lines += [Message("- Fault: {message}", message=message) for message in health.faults]
     lines += [
         Message("- Fault ({time}): {message}", time=f.time, message=f.message) for f in found.faults[:_MOST_FAULTS]

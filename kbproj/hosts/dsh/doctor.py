@@ -15,6 +15,7 @@ from kbproj.base import jsontext
 from kbproj.base.errors import KbError, explain
 from kbproj.base.settings import read_settings
 from kbproj.events.translate import PLUGIN
+from kbproj.features.vault.contract import missing_contract
 from kbproj.hosts.dsh.installer import ROW, SOURCE, bundle_files, row_problems, still_enabled
 from kbproj.hosts.dsh.patch import values
 from kbproj.hosts.dsh.profile import Profile
@@ -81,8 +82,7 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
     settings, problems = read_settings(values(patch.config(ROW)))
     yield _check("settings", "; ".join(problems), "valid", f"correct the config of row {ROW} in {patch.path}")
     if root := settings.vault_root:
-        contract = Path(root, settings.contract_file)
-        good = root if contract.is_file() else f"{root}; it has no {settings.contract_file}, so every write is allowed"
+        good = missing_contract(settings) or root
         yield _check(
             "vault", None if os.path.isdir(root) else f"{root} is no folder", good, f"run `{install} --vault DIR`"
         )

@@ -16,6 +16,7 @@ from kbproj.base.languages import catalogue
 from kbproj.base.model import Model
 from kbproj.base.settings import KEYS
 from kbproj.events.translate import PLUGIN
+from kbproj.features.vault.contract import missing_contract
 from kbproj.hosts.dsh.declarations import declarations
 from kbproj.hosts.dsh.patch import Patch, values
 from kbproj.hosts.dsh.profile import Profile
@@ -150,6 +151,7 @@ def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bo
     profile.save()
     problems = row_problems(profile) + app.configure(name, values(patch.config(ROW)))
     said += [f"In {patch.path}, row {ROW}: {problem}" for problem in problems]
+    said += filter(None, [missing_contract(app.settings)])
     return [*said, f"Installed {PLUGIN} {__version__} in {profile.folder}."]
 
 

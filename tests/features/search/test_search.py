@@ -132,8 +132,7 @@ def test_what_is_left_out_is_counted_by_reason_and_credentials_are_masked(world)
         put(world.workspace / name, "needle")
     odd = {
         "bin": b"needle\0",
-        "gbk.txt": "needle 针".encode("gbk"),
-        "big.txt": "needle " * 80_000,
+        "big.json": "needle " * 80_000,
         ".gitignore": "*.log",
     }
     for name, content in odd.items():
@@ -149,7 +148,6 @@ def test_what_is_left_out_is_counted_by_reason_and_credentials_are_masked(world)
         "lock file": 1,
         "ignored by git": 1,
         "binary": 1,
-        "not UTF-8": 1,
         "over 512 KB": 1,
         "link": 1,
     }

@@ -5,6 +5,7 @@ import pytest
 from kbproj.app.blocks import wrap
 from kbproj.base.settings import Settings
 from kbproj.features.vault import scan
+from kbproj.features.vault.contract import contract_file
 from kbproj.features.vault.live import LiveIndex
 from tests.support.live import commit_all, make_vault
 from tests.support.world import put
@@ -35,7 +36,7 @@ def test_the_block_lists_the_layout_and_counts_only_notes(tmp_path):
     assert "- `知识/运维/` notes: 1 (网络 1), latest 2026-10-09\n" in block
     assert "- `经验/` notes: 1\n" in block
     assert "drafts to sort: 10 (0.md, 1.md, 2.md, 3.md, 4.md, 5.md, 6.md, 7.md …)" in block
-    assert "没有入口" not in block
+    assert "`知识/没有入口" not in block
 
 
 def test_any_obsidian_vault_gets_an_index_of_its_own_folders(tmp_path):
@@ -56,7 +57,7 @@ def test_any_obsidian_vault_gets_an_index_of_its_own_folders(tmp_path):
     ],
 )
 def test_a_notes_date_comes_from_its_front_matter(tmp_path, head, date):
-    assert scan.note_date(put(tmp_path / "a.md", head)) == date
+    assert scan.read_note(put(tmp_path / "a.md", head)).date == date
 
 
 def test_the_budget_drops_subfolders_then_git_then_cuts(tmp_path):
@@ -86,7 +87,7 @@ def test_a_rescan_reads_only_what_changed_and_equals_a_cold_scan(tmp_path, monke
         os.utime(path, (1, 1))
     index, read = index_of(vault), []
     block_of(index)
-    monkeypatch.setattr(scan, "note_date", lambda path, real=scan.note_date: read.append(path) or real(path))
+    monkeypatch.setattr(scan, "read_note", lambda path, real=scan.read_note: read.append(path) or real(path))
     index.invalidate(str(put(vault / "模块" / "新" / "a.md", "---\nupdated: 2027-01-01\n---")))
     (vault / "设备" / "台式机.md").unlink()
     index.invalidate(str(vault / "设备" / "台式机.md"))
@@ -106,3 +107,23 @@ def test_status_reports_a_vault_that_is_gone(world):
     world.configure(vaultRoot=str(world.root / "gone"))
     assert "is no folder" in world.run("status", code=1).out
     assert world.run("status", "--vault", make_vault(world.root / "v"), "--json").json["vault"]["notes"] == 4
+
+
+def test_any_layout_gets_entry_notes_tags_and_recent_notes_and_nothing_that_is_not_there(tmp_path):
+    put(tmp_path / "🏠 Home.md", "---\ntags:\n  - hub\n---\n")
+    put(tmp_path / "Areas" / "Health MOC.md", "#health and `#code`, #123\n")
+    for day in range(1, 29):
+        os.utime(put(tmp_path / "Daily" / f"2026-{day:02}" / "note.md", "#daily #health"), (day, day))
+    block = block_of(index_of(tmp_path))
+    assert "`entry notes` 🏠 Home.md, Areas/Health MOC.md\n" in block
+    assert "`tags` #health 29, #daily 28, #hub 1\n" in block
+    assert ("Daily/2026-28/note.md" in block, "Daily/2026-02/note.md" in block) == (True, False)
+    assert [word for word in ("笔记", "draft", "contract") if word in block] == []
+
+
+def test_the_contract_is_agents_md_if_there_is_no_claude_md_and_its_absence_is_told(world):
+    assert "nothing guards it" in world.run("status", "--vault", world.workspace).out
+    put(world.workspace / "AGENTS.md", "rules")
+    said = world.run("status", "--vault", world.workspace).out
+    assert ("`AGENTS.md` is the contract" in said, "nothing guards it" in said) == (True, False)
+    assert contract_file(Settings(vaultRoot=str(world.workspace), contractFile="CLAUDE.md")) == "CLAUDE.md"

@@ -17,6 +17,7 @@ function Hits({ tab, query }) {
         h('span', { className: 'kb-dim' }, t('Not matched: '), missing.join(', ')),
     ),
     notices([...(partial ? [t('The index is still being built, so this is incomplete.')] : []), ...(stale ? [t('The index is stale; run kbproj index.')] : []), ...notes]),
+    ...answer.data.left_out.map((text) => div('kb-dim', t('Not searched: '), text)),
     hits.map((hit, at) =>
       h(
         'div',
