@@ -11,8 +11,8 @@ from benchmarks.common import KBPROJ, medians, process, report, scratch, seconds
 from benchmarks.generate import generate, session
 from kbproj.app.tool import Caller, all_tools
 from kbproj.features.tasks.operations import finish_turn
-from kbproj.hosts.dsh import tab
 from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
+from kbproj.hosts.dsh.tab import views as tab
 from kbproj.hosts.dsh.tap import Tap
 from tests.support.logs import Log
 from tests.support.world import World, put
@@ -120,7 +120,7 @@ def requests(worlds):
             f"tool {name} {arguments.get('action', '')}".strip(),
             lambda c, n=name, a=arguments: all_tools()[n].reply(c, a),
         )
-    document = tab.answer(callers[0], {"view": "tasks"}, "en").data["documents"][0]["id"]
+    document = tab.answer(callers[0], {"view": "tasks"}, "en").data["rows"][0]["id"]
     for view in ("tasks", "document", "memory", "session"):
         both(f"tab {view}", lambda caller, view=view: tab.answer(caller, {"view": view, "id": document}, "en").data)
 

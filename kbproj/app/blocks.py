@@ -27,6 +27,8 @@ class Block:
 
     tag: str
     summary: Message
+    why: Message
+    """When it is sent, and what for."""
     obstacle: Callable[[Settings, bool], str | None]
     """Why it is not sent, given the settings and whether the session is a subagent."""
     compose: Callable[[LiveSession, context.Block | None], str | None]

@@ -35,7 +35,6 @@ class Health(Model):
 
     lag: int = 0
     restarts: int = 0
-    faults: list[str] = []
     registered: list[str] = []
     hidden: list[str] = []
 

@@ -290,6 +290,15 @@ class MemoryPinned(OwnEvent):
     pinned: bool
 
 
+class MemoryRestored(OwnEvent):
+    """An earlier value is back, with the author, origin and time that it had."""
+
+    type = "memory/restored"
+
+    id: str
+    entry: Entry
+
+
 class Phrase(Model):
     """Some words in a row. They are kept as a hash, because people forget things by naming what is private."""
 

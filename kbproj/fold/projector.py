@@ -2,10 +2,10 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -15,6 +15,8 @@ from kbproj.fold.engine import Position, View, advance
 from kbproj.fold.reducer import Reducer, S
 from kbproj.log.store import Store
 from kbproj.log.stream import Segment, Stream
+
+T = TypeVar("T")
 
 _STREAMS_IN_MEMORY = 256
 _MIN_UNSAVED = 4 * 2**20
@@ -37,6 +39,7 @@ class _Open:
     saved: dict[str, _Saved] = field(default_factory=dict)
     checked: dict[str, Segment] = field(default_factory=dict)
     """For each view, how the stream was when the view was last known to be of it."""
+    derived: dict[object, tuple[Position, Any]] = field(default_factory=dict)
 
 
 class Projector:
@@ -102,6 +105,16 @@ class Projector:
         """The current state, which no other thread advances meanwhile."""
         with self._entry(stream).lock:
             yield self.state(stream, reducer)
+
+    def derived(self, stream: Stream, reducer: Reducer[S], make: Callable[[S], T]) -> T:
+        """What a function makes of a state, such as an order. It is made again only when the stream has moved on."""
+        entry = self._entry(stream)
+        with entry.lock:
+            view = self.view(stream, reducer)
+            if make not in entry.derived or entry.derived[make][0] != view.position:
+                entry.derived[make] = view.position, make(view.state)
+            made: T = entry.derived[make][1]
+        return made
 
     def at(self, stream: Stream, reducers: Sequence[Reducer[Any]], seq: int | None) -> list[View[Any]]:
         """The states as they were after `seq`, or as they are."""

@@ -29,12 +29,12 @@ class Faults:
     def _path(self, subject: str) -> Path:
         return self._folder / f"{paths.short_hash(subject, 16)}.json"
 
-    def record(self, subject: str, message: str) -> None:
+    def record(self, subject: str, message: str, time: int | None = None) -> None:
         """Note what is wrong with a subject, in place of what was wrong with it before."""
         shown = excerpt(message, 1000)
         if shown == message:
             shown = message  # A `Message` can still be translated.
-        fault = self.recent[subject] = Fault(subject, shown, clock.now())
+        fault = self.recent[subject] = Fault(subject, shown, time or clock.now())
         temporary = self._folder / f"{os.getpid()}-{threading.get_ident()}.tmp"
         try:
             files.make_private(self._folder)

@@ -6,7 +6,17 @@ from kbproj.base.languages import Language
 from kbproj.base.model import Model
 from kbproj.base.paths import fold_case, short_hash
 from kbproj.base.text import one_line
-from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemoryPinned, MemorySet, Origin, Phrase, Piece
+from kbproj.events.own import (
+    Entry,
+    MemoryEdited,
+    MemoryForgotten,
+    MemoryPinned,
+    MemoryRestored,
+    MemorySet,
+    Origin,
+    Phrase,
+    Piece,
+)
 from kbproj.fold.reducer import Reducer
 from kbproj.projections.changes import LastChange, change_by, may_overwrite
 
@@ -69,6 +79,12 @@ def _may_change(state: MemoryState, id: str, change: LastChange) -> bool:
     return not (change.imported and state.adopted) and may_overwrite(state.changed.get(id), change)
 
 
+def _put(state: MemoryState, id: str, entry: Entry) -> None:
+    if id in state.entries and state.layout:  # Its overridden duplicates go.
+        state.layout = [piece for piece in state.layout if piece.id != id or piece.text is None]
+    state.entries[id] = entry
+
+
 def _remove(state: MemoryState, id: str) -> None:
     state.entries.pop(id, None)
     if state.layout:
@@ -90,9 +106,13 @@ def set_entry(state: MemoryState, event: MemorySet) -> None:
     if change.imported and any(later.time >= event.time and holds(entry, later.phrase) for later in state.phrases):
         _remove(state, event.id)
         return
-    state.entries[event.id] = entry
-    if old and state.layout:  # Its overridden duplicates go.
-        state.layout = [piece for piece in state.layout if piece.id != event.id or piece.text is None]
+    _put(state, event.id, entry)
+
+
+@memory.on(MemoryRestored)
+def restore(state: MemoryState, event: MemoryRestored) -> None:
+    state.changed[event.id], state.revision = LastChange(time=event.time), event.seq
+    _put(state, event.id, event.entry)
 
 
 @memory.on(MemoryPinned)

@@ -30,7 +30,7 @@ def test_every_message_has_a_translation_with_the_same_fields_and_none_is_left_o
 
 def test_a_message_inside_another_is_translated_and_a_name_is_not():
     inner = Message("{path} is no folder", path="the query is empty")
-    assert translate(Message("- Fault: {message}", message=inner), "zh") == "- 故障：the query is empty 不是文件夹"
+    assert translate(Message("Contract: {path}", path=inner), "zh") == "契约：the query is empty 不是文件夹"
 
 
 @pytest.mark.parametrize(

@@ -60,12 +60,19 @@ def web_ui(home: Path, workspace: Path, model: ScriptedModel) -> Iterator[str]:
 
 
 def open_page(browser: Any, url: str, **options: Any) -> Any:
-    page = browser.new_page(**options)
+    page = browser.new_context(**options).new_page()
     # Without an outside network Chromium reports offline, and the UI then never connects.
-    page.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
+    page.context.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
     page.goto(url)
     page.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()  # the first-run notice
     return page
+
+
+def another_page(page: Any) -> Any:
+    """A second browser tab on the same session."""
+    other = page.context.new_page()
+    other.goto(page.url)
+    return other
 
 
 def send(page: Any, text: str) -> None:

@@ -17,12 +17,13 @@ from kbproj.log.stream import Busy
 from kbproj.projections import context
 
 _PATIENCE = 0.2
+_WHY = Message("The project has open work. It is sent with the first message, and again after compaction.")
 
 
 def _obstacle(settings: Settings, is_subagent: bool) -> str | None:
     if not settings.inject_briefing:
-        return "injectBriefing is false"
-    return "this is a subagent" if is_subagent else None
+        return Message("{setting} is false", setting="injectBriefing")
+    return Message("this is a subagent") if is_subagent else None
 
 
 def _due(session: LiveSession) -> Briefing:
@@ -65,4 +66,4 @@ def _explain(app: App, project: Project, text: str) -> list[str]:
     return []
 
 
-BLOCKS = [Block(TAG, Message("Briefing"), _obstacle, _compose, _explain)]
+BLOCKS = [Block(TAG, Message("Briefing"), _WHY, _obstacle, _compose, _explain)]

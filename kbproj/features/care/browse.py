@@ -16,6 +16,8 @@ from kbproj.log.stream import Stream
 from kbproj.projections import reducers_of
 from kbproj.projections.journal import journal
 
+TOKEN_CHUNK = "(part of a token stream)"
+
 _NOISE = {"stream", "id", "callId", "toolCallId", "role", "type", "source", "usage", "meta", "tools", "turn", "step"}
 _MOST_WORDS = 24
 
@@ -164,7 +166,7 @@ def gist(raw: bytes, limit: int, secrets: Collection[str] = ()) -> str:
         return excerpt(raw[:100_000].decode(errors="replace"), limit, known=secrets)
     data = line.get("data", line) if isinstance(line, dict) else line
     if (isinstance(data, dict) and "chunk" in data) or b'-chunks"' in raw[:40]:
-        return "(part of a token stream)"  # A secret is spread over several, and cannot be recognised in one.
+        return TOKEN_CHUNK  # A secret is spread over several, and cannot be recognised in one.
     text = ""
     for words in _words(data, "", secrets):
         text = f"{text} {one_line(words[: 10 * limit])}".lstrip()

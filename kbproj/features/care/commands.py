@@ -60,7 +60,9 @@ def replay(
     elif summaries:
         console.table(summaries, _SESSION_COLUMNS)
         turns = plural(sum(summary.turns for summary in summaries), "turn")
-        say(f"\nReplayed {plural(len(summaries), 'session')}, {turns}, {plural(result.events, 'event')}.")
+        events = plural(sum(summary.events for summary in summaries), "event")
+        lines = plural(result.events, "log line")  # The oldest logs pack several events into one.
+        say(f"\nReplayed {plural(len(summaries), 'session')}, {turns}, {events}, from {lines}.")
         if out:
             say(f"Wrote {plural(len(result.written), 'file')} under {out}.")
         if html:
@@ -90,7 +92,7 @@ def import_sessions(
     if json:
         console.emit(result)
     else:
-        read, events = plural(len(result.sessions), "session"), plural(result.events, "new event")
+        read, events = plural(len(result.sessions), "session"), plural(result.events, "new log line")
         say(f"Read {read} with {events}; {result.unchanged:,} unchanged.")
         if result.events:
             say("Run `kbproj render` in a workspace to write its documents.")

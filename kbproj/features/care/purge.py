@@ -50,7 +50,7 @@ def purge(app: App, session: str) -> Purged:
     app.projector.erase([stream, *map(app.store.workspace, app.store.workspaces())])
     for fault in app.store.faults.all():  # One about a file may name it after the session's words.
         if (
-            fault.subject.startswith((f"{stream.name} ", "file ", "sidecar ", "guard"))
+            fault.subject.startswith((f"{stream.name} ", "file ", "sidecar ", "guard", "unguarded "))
             and fault.message not in result.problems
         ):
             app.store.faults.clear(fault.subject)

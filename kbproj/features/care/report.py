@@ -1,17 +1,20 @@
 """The replay report: one page that needs nothing else."""
 
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from kbproj.app.app import App
 from kbproj.base import files, jsontext
 from kbproj.base.errors import KbError
-from kbproj.base.masking import excerpt, mask_all
+from kbproj.base.masking import mask_all
 from kbproj.base.templates import template
 from kbproj.features.care import browse
 from kbproj.features.care.importing import Imported
 from kbproj.features.care.timeline import Row, timeline
 from kbproj.projections.journal import journal
 
+_CHUNKS = "token chunks"
 _SIGNATURE = b'<meta name="generator" content="kbproj">'
 
 
@@ -26,7 +29,7 @@ def write_report(app: App, imported: Imported, path: Path) -> None:
     rows: list[Row] = []
     timeline(app, imported.sessions, rows.append)
     sessions = [vars(browse.summary(app, id)) | {"turns": _turns(app, id)} for id in imported.sessions]
-    data = {"sessions": sessions, "rows": rows, "problems": mask_all(imported.problems)}
+    data = {"sessions": sessions, "rows": _without_chunks(rows), "problems": mask_all(imported.problems)}
     # With `<` escaped, no text from a log can end the script element that holds it.
     text = jsontext.dumps(data).decode().replace("<", "\\u003c")
     page = template(Path(__file__).with_name("report.html.j2").read_text("utf-8"), html=True)
@@ -36,7 +39,21 @@ def write_report(app: App, imported: Imported, path: Path) -> None:
 
 def _turns(app: App, session: str) -> list[dict[str, object]]:
     state = app.projector.state(app.store.session(session), journal)
-    return [
-        {"turn": turn.turn, "status": turn.status, "question": excerpt(turn.question, 300, known=state.secrets)}
+    turns = [
+        {
+            **turn.model_dump(include={"turn", "status", "started", "question", "answer", "changed"}),
+            "failed": [f"{command.text} → {command.error}" for command in turn.commands if command.exit_code],
+        }
         for turn in state.turns
     ]
+    masked: list[dict[str, object]] = mask_all(turns, known=state.secrets)
+    return masked
+
+
+def _without_chunks(rows: list[Row]) -> list[Row]:
+    """Each run of token chunks as one row. The message that follows them has their text."""
+    kept = []
+    for is_chunk, run in groupby(rows, key=lambda row: row.gist == browse.TOKEN_CHUNK and not row.changes):
+        first, *rest = run
+        kept += [replace(first, type=_CHUNKS, gist=f"Lines: {len(rest) + 1}")] if is_chunk else [first, *rest]
+    return kept

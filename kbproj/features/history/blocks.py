@@ -16,6 +16,7 @@ from kbproj.projections.tasks import tasks
 
 TAG = "kb-recall"
 
+_WHY = Message("A command failed in a way that an earlier session overcame.")
 _PATIENCE = 0.3
 """Seconds that a step may spend on reading earlier sessions. The next failure goes on with the rest."""
 _INCIDENTAL = re.compile(r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|(?<=[:(,])\d+|\bline \d+|[\d.]+ ?m?s\b|\S*[/\\](?=[\w.-]+)")
@@ -106,7 +107,9 @@ class _Notes:
 
 
 def _obstacle(settings: Settings, is_subagent: bool) -> str | None:
-    return None if settings.inject_recall else "injectRecall is false"
+    return None if settings.inject_recall else Message("{setting} is false", setting="injectRecall")
 
 
-BLOCKS = [Block(TAG, Message("An earlier fix"), _obstacle, lambda session, sent: session.service(_Notes).compose(sent))]
+BLOCKS = [
+    Block(TAG, Message("An earlier fix"), _WHY, _obstacle, lambda session, sent: session.service(_Notes).compose(sent))
+]

@@ -72,9 +72,10 @@ class TurnRanker:
     def _turn(self, address: tantivy.DocAddress) -> StoredTurn:
         return _stored(self.searcher.doc(address)["stored"][0])
 
-    def latest(self, limit: int) -> list[StoredTurn]:
+    def latest(self, limit: int, offset: int = 0) -> list[StoredTurn]:
         """The newest turns."""
-        found = self.searcher.search(self._filtered(tantivy.Query.all_query()), limit, order_by_field="time")
+        query = self._filtered(tantivy.Query.all_query())
+        found = self.searcher.search(query, limit, order_by_field="time", offset=offset)
         return [self._turn(address) for _, address in found.hits]
 
     def _candidates(self, wanted: dict[str, float]) -> dict[int, _Candidate]:

@@ -42,6 +42,8 @@ class Question:
     file: str | None = None
     failed: bool = False
     limit: int = 6
+    offset: int = 0
+    """How many of the latest turns a listing leaves out."""
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Recalled:
     missing: list[str] = field(default_factory=list)
     """The words of the query that the best turn lacks."""
     notes: list[str] = field(default_factory=list)
+    is_listing: bool = False
+    """The hits are the latest turns, not the best."""
 
 
 @dataclass
@@ -148,9 +152,10 @@ class History:
         times = period.times(self.app.zone) if period else None
         has_topic = telling_terms(sentences.topic_of(rest)) - telling_terms(_ASKING_WHAT_WAS_DONE)
         if not rest.strip() or (times and not has_topic):
-            turns = TurnRanker(self._searcher, [*filters, between(*times)] if times else filters).latest(limit)
+            ranker = TurnRanker(self._searcher, [*filters, between(*times)] if times else filters)
+            turns = ranker.latest(limit, question.offset)
             hits = [self._hit(turn, _gist(turn, question.failed)) for turn in turns if turn.pieces]
-            return Recalled("found" if hits else "none", hits)
+            return Recalled("found" if hits else "none", hits, is_listing=True)
         query, notes = read_query(rest, self.app.home)
         ranked = TurnRanker(self._searcher, filters).best(query, times, limit) if query.concepts else []
         if not ranked:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from kbproj.base import jsontext
 from kbproj.base.model import Model
 from kbproj.events import session as events
 from kbproj.events.translate import FILE_TOOLS, SHELLS
@@ -114,8 +115,8 @@ def note_result(state: Transcript, event: events.ToolFinished) -> None:
     elif event.path:
         _add(state, "changed" if event.changed else "read", event.shown)
     elif event.name not in FILE_TOOLS:
-        given = " ".join(str(value) for value in arguments.values())
-        _add(state, "call", ends_of(f"{event.name} {given}", _OUTPUT_END))
+        given = (value if isinstance(value, str) else jsontext.dumps(value).decode() for value in arguments.values())
+        _add(state, "call", ends_of(" ".join([event.name, *given]), _OUTPUT_END))
     if event.changed:
         turn.changes.append(_change(event, arguments, turn.last("answer")))
     if event.failed:

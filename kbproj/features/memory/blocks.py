@@ -18,6 +18,9 @@ _LEAD = (
     "Notes from earlier sessions, for reference: [user] ones hold in every project, and [team] ones come from the"
     " repository and rank below the rest. A later update replaces the line with the same key."
 )
+_WHY = Message(
+    "Every session gets it. If not all fits: pinned entries, those that the message calls for, and the newest."
+)
 _LONGEST_CALLED = 800
 _MOST_KEYS_NAMED = 1000
 
@@ -136,9 +139,11 @@ class _Injection:
 
 
 def _obstacle(settings: Settings, is_subagent: bool) -> str | None:
-    return None if settings.inject_memory else "injectMemory is false"
+    return None if settings.inject_memory else Message("{setting} is false", setting="injectMemory")
 
 
 BLOCKS = [
-    Block(MEMORY_TAG, Message("Memory"), _obstacle, lambda session, sent: session.service(_Injection).compose(sent))
+    Block(
+        MEMORY_TAG, Message("Memory"), _WHY, _obstacle, lambda session, sent: session.service(_Injection).compose(sent)
+    )
 ]

@@ -10,13 +10,13 @@ from kbproj.app.erasing import erase_diagnostics, sessions_holding
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
-from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemorySet, OwnEvent
+from kbproj.events.own import Entry, MemoryEdited, MemoryForgotten, MemoryRestored, MemorySet, Origin, OwnEvent
 from kbproj.features.memory.logged import LoggedMemory
-from kbproj.features.memory.scope import Memory, ShownEntry, id_of
+from kbproj.features.memory.scope import Memory, ShownEntry, has_words, id_of
 from kbproj.fold.engine import events_of
 from kbproj.projections.memory import MemoryState, memory
 
-Action = Literal["set", "forgotten", "edited", "adopted"]
+Action = Literal["set", "forgotten", "edited", "adopted", "restored"]
 
 
 @dataclass
@@ -27,6 +27,8 @@ class ShownChange(ShownEntry):
     action: Action = "set"
     applied: bool = True
     """False for an imported call that a later change had overruled."""
+    is_current: bool = False
+    """The entry has this value now. Masked values cannot be told apart by their text."""
 
 
 @dataclass
@@ -42,10 +44,13 @@ class _Change(NamedTuple):
     id: str
     action: Action
     entry: Entry
+    """The value that was set or forgotten."""
+    time: int
     applied: bool = True
+    forgetter: Origin | None = None
 
 
-class _Forgotten(dict[Path, tuple[object, list[ShownChange]]]):
+class _Forgotten(dict[Path, tuple[object, list[_Change]]]):
     """For each memory, a revision and what was forgotten then. The tab asks often, and it takes all history."""
 
     def __init__(self, app: App) -> None:
@@ -69,55 +74,69 @@ def _changes(scope: LoggedMemory) -> Iterator[_Change]:
         memory.fold(event, state=state)
         if isinstance(event, MemorySet):
             entry = Entry(key=event.key, text=event.text, src=event.src, time=event.time, origin=event.origin)
-            yield _Change(event.seq, event.id, "set", entry, state.revision == event.seq)
-        origin = event.origin if isinstance(event, MemoryForgotten) else None
-        forgetter = {"time": event.time, "origin": origin, "src": "model" if origin else "human"}
+            yield _Change(event.seq, event.id, "set", entry, event.time, state.revision == event.seq)
+        if isinstance(event, MemoryRestored):
+            yield _Change(event.seq, event.id, "restored", event.entry, event.time)
+        forgetter = event.origin if isinstance(event, MemoryForgotten) else None
         for id in before.keys() - state.entries.keys():
-            yield _Change(event.seq, id, "forgotten", before[id].model_copy(update=forgetter))
+            yield _Change(event.seq, id, "forgotten", before[id], event.time, forgetter=forgetter)
         if isinstance(event, MemoryEdited):
             for id, entry in event.entries.items():
                 if id not in before or before[id].text != entry.text:
-                    yield _Change(event.seq, id, "adopted" if event.adopted else "edited", entry)
+                    yield _Change(event.seq, id, "adopted" if event.adopted else "edited", entry, entry.time)
+
+
+def _shown(scope: Memory, changes: list[_Change]) -> list[ShownChange]:
+    """Each value with whoever made the change, and when."""
+    present, found = scope.state.entries, []
+    for change in changes:
+        entry = change.entry
+        if change.action in ("forgotten", "restored"):
+            author = {"time": change.time, "origin": change.forgetter, "src": "model" if change.forgetter else "human"}
+            entry = entry.model_copy(update=author)
+        is_current = change.id in present and present[change.id].text == entry.text
+        facts = vars(scope.show(change.id, entry))
+        found.append(
+            ShownChange(**facts, seq=change.seq, action=change.action, applied=change.applied, is_current=is_current)
+        )
+    return found
 
 
 def history(scope: Memory, key: str | None = None) -> list[ShownChange]:
     """Who set each value and when, oldest first."""
     logged = _logged(scope)
     logged.refresh()
-    return [
-        ShownChange(
-            **vars(scope.show(change.id, change.entry)), seq=change.seq, action=change.action, applied=change.applied
-        )
-        for change in _changes(logged)
-        if key is None or change.id in (key, id_of(key))
-    ]
+    return _shown(scope, [change for change in _changes(logged) if key is None or change.id in (key, id_of(key))])
 
 
-def forgotten(scope: Memory) -> list[ShownChange]:
-    """The last state of each entry that is gone, latest first."""
+def forgotten(scope: Memory, words: str, page: slice) -> tuple[list[ShownChange], int]:
+    """Some of the entries that are gone and hold these words, latest first; and how many there are."""
     state, known = scope.state, scope.app.service(_Forgotten)
     if not isinstance(scope, LoggedMemory) or len(state.changed) == len(state.entries):
-        return []
+        return [], 0
     revision = scope.revision()
     if scope.path not in known or known[scope.path][0] != revision:
-        last = {change.id: change for change in history(scope) if change.action == "forgotten"}
+        last = {change.id: change for change in _changes(scope) if change.action == "forgotten"}
         gone = [change for id, change in last.items() if id not in state.entries]
         known[scope.path] = revision, sorted(gone, key=lambda change: -change.seq)
     _, changes = known[scope.path]
-    return changes
+    changes = [change for change in changes if has_words(change.entry, words)]
+    return _shown(scope, changes[page]), len(changes)
 
 
 def restore(scope: Memory, key: str, seq: int | None = None) -> ShownEntry:
     """Bring back the value that `seq` set or forgot, or else the latest one that is not the present one."""
     with scope.editing():
+        entries = scope.state.entries
         for change in reversed(list(_changes(_logged(scope)))):
-            present = scope.state.entries.get(change.id)
+            present = entries.get(change.id)
             differs = present is None or present.text != change.entry.text
             is_wanted = change.applied and differs if seq is None else change.seq == seq
             if change.id in (key, id_of(key)) and is_wanted:
+                entry = change.entry.model_copy(update={"line": None, "pinned": (present or change.entry).pinned})
                 if differs:
-                    scope.set(change.entry.key, change.entry.text)
-                return scope.show(change.id, change.entry)
+                    scope.log(MemoryRestored(id=change.id, entry=entry, time=clock.now()))
+                return scope.show(change.id, entry)
     raise KbError(Message("{scope} memory has no earlier value of {key}", scope=scope.scope, key=key))
 
 
@@ -141,6 +160,8 @@ def _without(event: OwnEvent, id: str) -> OwnEvent | None:
     if isinstance(event, MemorySet) and event.id == id:
         # The call stays on record as applied, so that importing its session again brings nothing back.
         return MemoryForgotten(ids=[id], origin=event.origin, time=event.time)
+    if isinstance(event, MemoryRestored) and event.id == id:
+        return None
     if isinstance(event, MemoryEdited):
         event.entries.pop(id, None)
         event.layout = event.layout and [piece for piece in event.layout if piece.id != id]

@@ -24,8 +24,8 @@ _EARLIER_STATES = 30
 _STEP_PATIENCE = 0.2
 
 
-class _FilesSeen(dict[Path, files.Signature | None]):
-    """How each memory file was when this process last made sure that the log accounts for it."""
+class _FilesSeen(dict[Path, tuple[files.Signature | None, list[str]]]):
+    """How each memory file was when this process last read it, and what was wrong with it."""
 
     def __init__(self, app: App) -> None:
         super().__init__()
@@ -132,15 +132,19 @@ class LoggedMemory(Memory):
     def refresh(self, patience: float = LOCK_SECONDS) -> None:
         """Record a hand edit, if the file looks changed and the lock can be had. It never writes the file."""
         signature, seen = files.signature(self.path), self.app.service(_FilesSeen)
-        if signature is None or seen.get(self.path) == signature:
-            return
-        with suppress(Busy), self.stream.locked(patience), leaving_alone(self.app, self.path, self.outcome):
-            seen[self.path] = files.settled(signature)
-            try:
-                self._take()
-            except OSError:  # It may pass, unlike a fault in the file's content.
-                seen[self.path] = None
-                raise
+        last, problems = seen.get(self.path, (None, []))
+        if signature != last or (problems and last is None):
+            found, settled = Outcome(), files.settled(signature)
+            with suppress(Busy), self.stream.locked(patience):
+                with leaving_alone(self.app, self.path, found):
+                    try:
+                        self._take()
+                    except OSError:  # It may pass, unlike a fault in the file's content.
+                        settled = None
+                        raise
+                seen[self.path] = settled, found.problems
+            problems = found.problems
+        self.outcome.problems += [problem for problem in problems if problem not in self.outcome.problems]
 
     @contextmanager
     def editing(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Language, Message
 from kbproj.base.masking import mask
+from kbproj.base.paths import fold_case
 from kbproj.base.text import one_line
 from kbproj.events.own import Entry, MemoryForgotten, MemoryPinned, MemorySet, Origin, OwnEvent
 from kbproj.features.memory.file import ScopeName
@@ -44,6 +45,11 @@ def _clean(key: str | None) -> str | None:
 def id_of(key: str | None, text: str = "") -> str:
     """The id of the entry with this key, or else with this text."""
     return entry_id(_clean(key), mask(text))
+
+
+def has_words(entry: Entry, words: str) -> bool:
+    """Whether each word of a filter stands in an entry's key or text."""
+    return all(word in fold_case(f"{entry.key or ''} {entry.text}") for word in fold_case(words).split())
 
 
 class Memory(ABC):

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from kbproj.app.app import App
 from kbproj.app.project import Project
@@ -23,10 +23,16 @@ from kbproj.features.tasks.turns import TurnReader
 from kbproj.projections.journal import journal
 from kbproj.projections.tasks import Task, TasksState, tasks
 
+T = TypeVar("T")
+
 
 def public_id(id: str) -> str:
     """What a task goes by where its id, which may be its first name, must not show."""
     return paths.short_hash(id, 12)
+
+
+def _by_public_id(state: TasksState) -> dict[str, str]:
+    return {public_id(id): id for id in state.tasks}
 
 
 class TaskBook:
@@ -44,6 +50,14 @@ class TaskBook:
     def state(self) -> TasksState:
         """The tasks as they stand."""
         return self.app.projector.state(self.stream, tasks)
+
+    def derived(self, make: Callable[[TasksState], T]) -> T:
+        """What a function makes of the tasks. It is kept until they change."""
+        return self.app.projector.derived(self.stream, tasks, make)
+
+    def with_public_id(self, public: str) -> str | None:
+        """The task that goes by a `public_id`."""
+        return self.derived(_by_public_id).get(public)
 
     def log(self, *events: OwnEvent) -> None:
         """Add events. They are durable only once the stream is synced."""
@@ -72,7 +86,7 @@ class TaskBook:
     def briefed_to(self, session: str) -> str | None:
         """The task that a session's briefing gave in detail."""
         briefed = self.app.projector.state(self.app.store.session(session), journal).briefed
-        return next((id for id in self.state.tasks if public_id(id) == briefed), None) if briefed else None
+        return self.with_public_id(briefed) if briefed else None
 
     def new_id(self, name: str) -> str:
         """An id that no task has had."""

@@ -7,7 +7,7 @@ from kbproj.app.options import Json, Workspace, command_group, open_project
 from kbproj.app.outcome import Outcome
 from kbproj.base import jsontext
 from kbproj.base.masking import mask_all
-from kbproj.features.tasks import operations
+from kbproj.features.tasks import listing, operations
 
 task = command_group("List, show, rename and restore task documents.")
 commands = command_group()
@@ -18,7 +18,7 @@ commands.add_typer(task, name="task")
 def list_tasks(json: Json = False, workspace: Workspace = None) -> None:
     """List the tasks."""
     with open_project(workspace) as (app, project):
-        found = operations.list_tasks(app, project)
+        found = listing.list_tasks(app, project)
     if json:
         console.emit(found)
     else:

@@ -10,13 +10,11 @@ from kbproj.app.session import LiveSession
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
-from kbproj.base.masking import excerpt, mask
+from kbproj.base.masking import mask
 from kbproj.events import own
 from kbproj.events.own import Origin
-from kbproj.features.tasks.document.words import WORDS
 from kbproj.features.tasks.filing import Filer, Write
 from kbproj.features.tasks.folder import TaskFolder, task_folder
-from kbproj.features.tasks.index_file import status_word
 from kbproj.features.tasks.synced import TaskDocument
 from kbproj.fold.engine import events_of
 from kbproj.markdown.marks import with_mark
@@ -43,32 +41,6 @@ class Document:
     path: str
     text: str
     problems: list[str] = field(default_factory=list)
-
-
-@dataclass
-class TaskRow:
-    name: str
-    file: str
-    status: str
-    """In the words of the task's document."""
-    state: str
-    """`active`, `done`, `blocked`, `talk`, or a person's own word."""
-    updated: str
-    purpose: str
-    sources: list[str]
-    id: str
-    missing: bool
-
-
-@dataclass
-class TaskList:
-    """Every task, the newest first and mere talk last."""
-
-    folder: str
-    tasks: list[TaskRow]
-    deleted: list[TaskRow]
-    foreign: list[str]
-    problems: list[str]
 
 
 def finish_turn(app: App, project: Project, session: str, *, cut_short: bool = False) -> None:
@@ -106,7 +78,7 @@ def look_up(folder: TaskFolder, name: str | None) -> str | None:
     if not name:
         return None
     if folder.book.find(name) is None:
-        folder.survey.take()
+        folder.survey.take_changed()
     return folder.book.find(name)
 
 
@@ -161,30 +133,17 @@ def as_file(app: App, project: Project, id: str) -> str:
         return mask(with_mark(folder.book.document(id)))
 
 
-def list_tasks(app: App, project: Project) -> TaskList:
-    """Every task, and the folder's foreign files."""
-    with task_folder(app, project) as folder:
-        survey = folder.survey
-        survey.take()
-        found = TaskList(str(folder.book.folder), [], [], survey.foreign, folder.outcome.problems)
-        tasks = folder.book.state.tasks
-        for id in sorted(tasks, key=lambda id: (tasks[id].talk, -tasks[id].updated)):
-            task = tasks[id]
-            file = survey.renaming.get(id, task.file)
-            row = TaskRow(
-                name=mask(task.name),
-                file=file,
-                status=status_word(task, WORDS[task.language]),
-                state="talk" if task.talk else task.status,
-                updated=clock.minute(task.updated, app.zone),
-                purpose=excerpt("".join(task.sections.get("purpose", [])[:1]), 120),
-                sources=list(task.sources),
-                id=id,
-                missing=file not in survey.names,
+def set_status(session: LiveSession, id: str, status: str) -> Outcome:
+    """Set a task's status, as a person does in its document."""
+    with task_folder(session.app, session.working_project(), may_write=session.journal.may_write) as folder:
+        folder.survey.take([id])
+        folder.book.log(own.TaskEdited(task=id, status=status, time=clock.now()))
+        folder.render([id])
+        if not folder.may_write:
+            folder.outcome.problems.append(
+                Message("This mode allows no write in the workspace, so the file follows later.")
             )
-            if task.presence != "absorbed":
-                (found.deleted if task.presence == "deleted" else found.tasks).append(row)
-        return found
+        return folder.outcome
 
 
 def rename_task(app: App, project: Project, name: str, new_name: str) -> Outcome:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from kbproj.app.app import App
 from kbproj.app.outcome import Outcome
@@ -20,17 +21,50 @@ from kbproj.features.tasks.index_file import INDEX_FILE
 from kbproj.features.tasks.synced import TaskDocument, versions_name
 from kbproj.markdown import blocks, disk, versions
 from kbproj.markdown.marks import take_marks
+from kbproj.projections.tasks import TasksState
 
 _MOST_FOLDERS_SEARCHED = 2000
 _NEVER_SEARCHED = ("node_modules", "venv", "__pycache__", "target", "build", "dist")
+
+
+class _Expected(NamedTuple):
+    """What the log says of the folder."""
+
+    owners: dict[str, str]
+    """The task of each file."""
+    absorbed: list[str]
+    gone: list[str]
+    moved_out: list[str]
+
+
+def _expected(state: TasksState) -> _Expected:
+    tasks = state.tasks.items()
+    return _Expected(
+        owners={task.file: id for id, task in tasks if task.presence != "absorbed"},
+        absorbed=[id for id, task in tasks if task.presence == "absorbed"],
+        gone=[id for id, task in tasks if task.presence in ("deleted", "lost")],
+        moved_out=[task.file for _, task in tasks if "/" in task.file],
+    )
+
+
+class _Listing(NamedTuple):
+    """The folder's names beside the log's. It holds until the folder or the log changes."""
+
+    signature: files.Signature | None
+    expected: _Expected
+    names: frozenset[str]
+    missing: list[str]
+    """The tasks whose files are not in it."""
+    strangers: frozenset[str]
 
 
 class _FilesSeen:
     """How files were when this process last looked at them."""
 
     def __init__(self, app: App) -> None:
-        self.accounted_for: dict[Path, files.Signature | None] = {}
+        self.accounted_for: dict[str, files.Signature | None] = {}
         self.foreign: dict[Path, files.Signature | None] = {}
+        self.listings: dict[Path, _Listing] = {}
 
 
 class Survey:
@@ -68,29 +102,37 @@ class Survey:
         if not succeeded:
             self.unusable.add(name)
 
+    def _listing(self) -> _Listing:
+        folder, expected = self.book.folder, self.book.derived(_expected)
+        signature, listing = files.settled(files.signature(folder)), self._seen.listings.get(folder)
+        if listing is None or signature is None or listing.signature != signature or listing.expected is not expected:
+            names = frozenset(os.listdir(folder) if folder.is_dir() else ())
+            missing = [id for id, task in self.book.state.tasks.items() if task.file not in names]
+            listing = _Listing(signature, expected, names, missing, names.difference(expected.owners))
+            self._seen.listings[folder] = listing
+        return listing
+
     def look(self) -> None:
         """Account for files that appeared, moved or went. No file of a known task is opened."""
-        tasks, folder = self.book.state.tasks, self.book.folder
+        tasks, listing = self.book.state.tasks, self._listing()
         self.foreign, self.renaming = [], {}
-        self.names = set(os.listdir(folder)) if folder.is_dir() else set()
-        self.names |= {task.file for task in tasks.values() if "/" in task.file and self.path(task.file).is_file()}
-        in_question = [id for id, task in tasks.items() if task.file not in self.names or task.presence == "absorbed"]
+        self.names = {file for file in listing.expected.moved_out if self.path(file).is_file()}
+        self.names |= listing.names
+        in_question = [id for id in listing.missing if tasks[id].file not in self.names] + listing.expected.absorbed
         were_on_disk = self._were_on_disk(in_question)
         gone = self._sort_out(were_on_disk)
-        owned = {task.file for id, task in tasks.items() if task.presence != "absorbed" or id in were_on_disk}
+        strangers = listing.strangers - {tasks[id].file for id in were_on_disk}
         self._without_file = {id for id in in_question if tasks[id].presence != "absorbed" and id not in self.renaming}
-        for name in sorted(self.names - owned - set(self.renaming.values())):
+        for name in sorted(strangers - set(self.renaming.values())):
             if name.lower().endswith(".md") and not name.startswith(".") and name.lower() != INDEX_FILE:
                 with self.touching(name):
                     self._meet(name)
-        self.book.other_files = {paths.fold_case(name) for name in (*self.foreign, *self.unusable - owned)}
+        self.book.other_files = {paths.fold_case(name) for name in (*self.foreign, *self.unusable & strangers)}
         if self.book.project.is_here:  # Otherwise its drive may just be away.
             for id in [id for id in gone if id in self._without_file]:
                 self._note_gone(id)
         tasks = self.book.state.tasks
-        self.take(
-            [id for id, task in tasks.items() if task.presence in ("deleted", "lost") and task.file in self.names]
-        )
+        self.take([id for id in listing.expected.gone if tasks[id].file in self.names])
 
     def _were_on_disk(self, ids: list[str]) -> set[str]:
         names = {versions_name(self.book, id): id for id in ids}
@@ -146,22 +188,29 @@ class Survey:
         self._without_file.discard(id)
         self._take(TaskDocument(self.book, id), name, saved)
 
-    def take(self, ids: Iterable[str] | None = None) -> None:
-        """Log the hand edits of some tasks, or of every task whose file looks changed."""
+    def take_changed(self, ids: Iterable[str] | None = None) -> None:
+        """`take` those of some tasks, or of all, whose files look changed."""
+        tasks, changed = self.book.state.tasks, []
+        for id in tasks if ids is None else ids:
+            path = os.path.join(self.book.folder, self.renaming.get(id) or tasks[id].file)
+            if self._seen.accounted_for.get(path) != files.signature(path):
+                changed.append(id)
+        self.take(changed)
+
+    def take(self, ids: Iterable[str]) -> None:
+        """Read the files of some tasks, and log their hand edits."""
         tasks = self.book.state.tasks
-        for id in list(tasks if ids is None else ids):
+        for id in list(ids):
             name = self.renaming.get(id) or tasks[id].file
             if name not in self.names or name in self.saved or name in self.unusable:
                 continue
-            path = self.book.folder / name
+            path = os.path.join(self.book.folder, name)
             signature = files.signature(path)
-            if ids is None and self._seen.accounted_for.get(path) == signature:
-                continue
             document = TaskDocument(self.book, id)
             if tasks[id].presence == "absorbed" and document.file.last_seen() is None:
                 continue  # The file of that name is another's by now.
             with self.touching(name):
-                if saved := disk.read(path):
+                if saved := disk.read(Path(path)):
                     self._take(document, name, saved)
                     self._seen.accounted_for[path] = files.settled(signature) if name in self.saved else None
 

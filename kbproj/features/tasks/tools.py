@@ -10,7 +10,8 @@ from kbproj.features.tasks.calls import TaskCall
 from kbproj.features.tasks.document import format as form
 from kbproj.features.tasks.filing import Filer
 from kbproj.features.tasks.folder import TaskFolder, task_folder
-from kbproj.features.tasks.operations import TaskList, Written
+from kbproj.features.tasks.listing import Selection, TaskList, list_tasks
+from kbproj.features.tasks.operations import Written
 
 PROMPT = """\
 ## Knowledge base
@@ -22,6 +23,7 @@ _READ_BUDGET = 6000
 """Characters. Sections 1-7 always come whole, since a write replaces what its session has read."""
 _TURNS_TRIED = (12, 6, 3, 1)
 _RESUME_BUDGET = 2200
+_MOST_LISTED = 60
 
 
 @dataclass
@@ -46,7 +48,7 @@ def knowledge_base(caller: Caller, call: TaskCall) -> TaskList | Read | Resumed 
     if call.action != "write" and (write.sections or write.status or write.note):
         raise KbError(f"nothing was done: {call.action} stores nothing; use the action write")
     if call.action == "list":
-        return operations.list_tasks(caller.app, caller.project)
+        return list_tasks(caller.app, caller.project, Selection(page=slice(_MOST_LISTED)))
     origin, time = session.answering(caller.call)
     if call.action == "write":
         return operations.write_task(session, write, origin, time)
@@ -110,12 +112,13 @@ def _resumed(folder: TaskFolder, id: str) -> Resumed:
 _LIST = """\
 {% set real = result.tasks | rejectattr("state", "eq", "talk") | list %}
 {% set talk = result.tasks | selectattr("state", "eq", "talk") | list %}
-Tasks in {{ result.folder }}: {{ real | length }}{{ ", the latest first" if real else "" }}.
-{% for task in real[:60] %}
+{% set count = result.matching - result.counts.get("talk", 0) %}
+Tasks in {{ result.folder }}: {{ count }}{{ ", the latest first" if real else "" }}.
+{% for task in real %}
 - {{ task.name }} · {{ task.state }} · {{ task.updated }}{{ " · " ~ task.purpose if task.purpose else "" }}\
 {{ " · its file is missing; read still works" if task.missing else "" }}
 {% endfor %}
-{% if real | length > 60 %}
+{% if count > real | length %}
 Older ones are not listed. kb_search finds them.
 {% endif %}
 {% if talk %}

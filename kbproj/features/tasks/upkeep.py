@@ -77,7 +77,7 @@ class TaskUpkeep(Upkeep):
             return
         with task_folder(self.app, project, outcome) as folder:
             if changed is None:
-                folder.survey.take()
+                folder.survey.take_changed()
                 return
             names, state = set(map(os.path.basename, changed)), folder.book.state
             ids = {state.files.get(paths.fold_case(name)) for name in names} | folder.survey.renaming.keys()

@@ -10,16 +10,17 @@ from kbproj.features.vault.live import vault_index
 from kbproj.features.vault.overview import TAG, Overview
 from kbproj.projections import context
 
+_WHY = Message("A vault is set, and the model had no map of it.")
 _SCAN_PATIENCE = 1.0
 
 
 def _obstacle(settings: Settings, is_subagent: bool) -> str | None:
     if not settings.vault_root:
-        return "no vaultRoot is set"
+        return Message("no vaultRoot is set")
     if not settings.inject_context:
-        return "injectContext is false"
+        return Message("{setting} is false", setting="injectContext")
     if is_subagent and not settings.include_subagents:
-        return "this is a subagent, and includeSubagents is false"
+        return Message("this is a subagent, and includeSubagents is false")
     return None
 
 
@@ -48,5 +49,5 @@ class _Injection:
 
 
 BLOCKS = [
-    Block(TAG, Message("Vault index"), _obstacle, lambda session, sent: session.service(_Injection).compose(sent))
+    Block(TAG, Message("Vault index"), _WHY, _obstacle, lambda session, sent: session.service(_Injection).compose(sent))
 ]

@@ -12,7 +12,6 @@ from kbproj.features.vault.guard import Guard
 from kbproj.features.vault.live import vault_index
 from kbproj.features.vault.overview import Overview, describe
 from kbproj.features.vault.scan import GitInfo
-from kbproj.projections.context import context
 
 NO_VAULT = Message("No vault is set (vaultRoot). `kbproj install --vault DIR` sets one.")
 
@@ -55,16 +54,8 @@ class ContractStatus:
 
 
 @dataclass
-class SentBlock:
-    tag: str
-    seq: int
-    time: str
-
-
-@dataclass
 class SessionStatus:
     contract: ContractStatus
-    blocks: list[SentBlock]
     events: int
     health: Health
     faults: list[ShownFault]
@@ -94,17 +85,11 @@ def status(app: App) -> Status:
 
 
 def session_status(caller: Caller) -> SessionStatus:
-    """The guard, the context and the tap of a live session."""
+    """The guard and the tap of a live session."""
     app, held = caller.app, caller.session.service(Guard).standing()
     path = contract_path(app.settings) if app.settings.vault_root else ""
-    view = app.projector.view(caller.session.stream, context)
-    return SessionStatus(
-        ContractStatus(held.code, held.is_open, held.reason, path, app.settings.draft_dir),
-        [SentBlock(tag, block.seq, clock.minute(block.time, app.zone)) for tag, block in view.state.blocks.items()],
-        view.position.seq + 1,
-        caller.health,
-        faults(app),
-    )
+    contract = ContractStatus(held.code, held.is_open, held.reason, path, app.settings.draft_dir)
+    return SessionStatus(contract, caller.session.seq + 1, caller.health, faults(app))
 
 
 def contract_lines(found: ContractStatus) -> list[str]:
@@ -121,7 +106,7 @@ def contract_lines(found: ContractStatus) -> list[str]:
 def status_lines(found: Status, session: SessionStatus) -> list[str]:
     """Everything in words, for `/kb` and the model."""
     health = session.health
-    state = Message("has recorded faults") if found.faults or health.faults else Message("is healthy")
+    state = Message("has recorded faults") if found.faults else Message("is healthy")
     counts = {"events": session.events, "lag": health.lag, "restarts": health.restarts}
     lines: list[str] = [
         Message(
@@ -134,7 +119,6 @@ def status_lines(found: Status, session: SessionStatus) -> list[str]:
     lines += contract_lines(session.contract)
     if found.vault:
         lines += [*filter(None, [found.vault.warning]), *found.vault.lines]
-    lines += [Message("- Fault: {message}", message=message) for message in health.faults]
     lines += [
         Message("- Fault ({time}): {message}", time=f.time, message=f.message) for f in found.faults[:_MOST_FAULTS]
     ]

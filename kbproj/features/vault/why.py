@@ -13,7 +13,8 @@ from kbproj.events.header import read_header
 from kbproj.events.own import GuardDenied, GuardFailed
 from kbproj.features.vault.contract import Standing, read_of
 from kbproj.features.vault.guard import Guard
-from kbproj.fold.engine import Step, View, advance, events_of
+from kbproj.features.vault.verdicts import verdicts_of
+from kbproj.fold.engine import Step, View, advance
 from kbproj.projections.context import Block, context
 from kbproj.projections.contract import Read, contract, standing
 
@@ -95,8 +96,7 @@ def why(app: App, session: str, at: int | None) -> Explained:
     seen = _Observer(app, project)
     advance(stream, stream.existing(), [seen.reads, seen.blocks], until=at, observe=seen)
     seq = seen.reads.position.seq
-    logged: list[GuardDenied | GuardFailed] = events_of(app.store.workspace(project.id), [GuardDenied, GuardFailed])
-    verdicts = [event for event in logged if event.origin.session == session and event.at <= seq]
+    verdicts = [event for event in verdicts_of(app, project, session) if event.at <= seq]
     held = Guard(LiveSession(app, header)).standing()
     if at is not None and held.code not in ("off", "no-contract"):
         held = _standing_then(seen.read, seen.time, verdicts)

@@ -14,7 +14,9 @@ from kbproj.app.project import Project
 from kbproj.app.upkeep import upkeeps
 from kbproj.base.errors import explain
 from kbproj.base.languages import Message
+from kbproj.features.vault.verdicts import unguarded_write
 from kbproj.hosts.dsh.lanes import Lanes
+from kbproj.hosts.dsh.protocol import PluginFault
 from kbproj.hosts.dsh.recovery import recover
 
 
@@ -38,6 +40,16 @@ class Background:
             f"sidecar {what}", Message("sidecar, {what}: {cause}", what=what, cause=explain(error))
         )
         self.app.service(Diagnostics).log("failed", what=what, error="".join(traceback.format_exception(error)))
+
+    def take_faults(self, faults: list[PluginFault]) -> None:
+        """Record what the plugin has noted, at the time when it happened."""
+        for fault in faults:
+            if (call := fault.unguarded) is None:
+                self.app.store.faults.record(f"plugin {fault.message}", fault.message, fault.time)
+                continue
+            arguments = call.arguments if isinstance(call.arguments, dict) else {}
+            if message := unguarded_write(self.app, call.name, arguments, call.cwd):
+                self.app.store.faults.record(f"unguarded {call.call} {fault.time}", message, fault.time)
 
     def do(self, lane: object, what: str, work: Callable[[], object], *, needed: bool = True) -> None:
         """Run work in a lane. A failure becomes a fault, which the next success clears."""

@@ -1,5 +1,7 @@
 """`/kb`, which a person types in DSH."""
 
+from difflib import get_close_matches
+
 from kbproj.app.tool import Arguments, Caller
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Language, Message, translate
@@ -8,13 +10,17 @@ from kbproj.features.vault import status
 from kbproj.features.vault.live import vault_index
 from kbproj.features.vault.tools import CheckCall, kb_check, kb_status
 
+_SUBCOMMANDS = ("status", "check", "refresh", "contract", "forget")
+_STRICT = {"strict", "--strict"}
+
 
 def _lines(caller: Caller, line: str) -> list[str]:
     """`refresh` and `forget` take effect through DSH's own record of the command, which the reducers read."""
-    match line.lower().split():
+    words = line.lower().split()
+    match words:
         case [] | ["status"]:
             return kb_status(caller, Arguments()).lines
-        case ["check", *options] if set(options) <= {"strict", "--strict"}:
+        case ["check", *options] if set(options) <= _STRICT:
             return kb_check(caller, CheckCall(strict=bool(options))).lines
         case ["refresh"]:
             if index := caller.app.service(vault_index):
@@ -25,7 +31,18 @@ def _lines(caller: Caller, line: str) -> list[str]:
         case ["forget"]:
             revoked = Message("This session's read of the contract no longer counts.")
             return [revoked, *status.contract_lines(status.session_status(caller).contract)]
-    raise KbError(Message("Usage: /kb status | check [strict] | refresh | contract | forget"))
+    raise KbError(_mistake(words))
+
+
+def _mistake(words: list[str]) -> Message:
+    first, *rest = words
+    usage = "/kb status | check [strict] | refresh | contract | forget"
+    if first in _SUBCOMMANDS:
+        extra = next(word for word in rest if first != "check" or word not in _STRICT)
+        return Message("/kb {name} does not take “{word}”. Usage: {usage}", name=first, word=extra, usage=usage)
+    if guesses := get_close_matches(first, _SUBCOMMANDS, 1):
+        return Message("/kb has no “{word}”. Did you mean /kb {guess}?", word=first, guess=guesses[0])
+    return Message("/kb has no “{word}”. Usage: {usage}", word=first, usage=usage)
 
 
 def run_command(caller: Caller, line: str, language: Language) -> str:

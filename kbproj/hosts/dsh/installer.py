@@ -27,7 +27,7 @@ SOURCE = f".kbproj/{PLUGIN}"
 
 
 _PLUGIN_FOLDER = Path(__file__).with_name("plugin")
-_TAB_PARTS = ("shared.js", "tasks.js", "memory.js", "search.js", "session.js", "knowledge.js")
+_TAB_PARTS = ("asking", "keeping", "parts", "tasks", "history", "memory", "search", "session", "knowledge")
 
 
 class Replaced(NamedTuple):
@@ -76,7 +76,7 @@ def still_enabled(profile: Profile) -> list[Replaced]:
 
 def _client_script() -> str:
     """DSH loads one script for the tab, so its parts are put together here, with its style and its translations."""
-    parts = [(_PLUGIN_FOLDER / "tab" / name).read_text("utf-8") for name in _TAB_PARTS]
+    parts = [(_PLUGIN_FOLDER / "tab" / f"{name}.js").read_text("utf-8") for name in _TAB_PARTS]
     code = "\n".join(parts)
     used = {english: chinese for english, chinese in catalogue("zh").items() if english in code}
     constants = {"STYLE": (_PLUGIN_FOLDER / "tab" / "style.css").read_text("utf-8"), "CHINESE": used}

@@ -49,6 +49,27 @@ class Recover(Frame):
     sessions: list[str]
 
 
+class UnguardedCall(Wire):
+    name: str
+    call: str
+    arguments: Any = None
+    cwd: str = ""
+
+
+class PluginFault(Wire):
+    time: int
+    message: str
+    unguarded: UnguardedCall | None = None
+    """A call that ran because the guard gave no answer."""
+
+
+class ReportFaults(Frame):
+    """What went wrong on the plugin's side. It joins the store's faults."""
+
+    op: Literal["faults"]
+    faults: list[PluginFault]
+
+
 class AboutSession(Frame):
     """It passes through its session's lane, so it sees every event that was sent before it."""
 
@@ -123,7 +144,19 @@ class AskTab(FromPerson):
 
 
 Request = (
-    Ping | Configure | Recover | Open | Events | FilesChanged | Close | Step | Guard | CallTool | RunCommand | AskTab
+    Ping
+    | Configure
+    | Recover
+    | ReportFaults
+    | Open
+    | Events
+    | FilesChanged
+    | Close
+    | Step
+    | Guard
+    | CallTool
+    | RunCommand
+    | AskTab
 )
 
 

@@ -43,6 +43,7 @@ from kbproj.hosts.dsh.tap import Tap, header_line
 
 _DRAIN_SECONDS = 10
 _FIRST_STEP_PATIENCE = 1.2
+_SLOW_VIEWS = ("search", "turns")
 _ROUTINE = ["step/start", "step/end", "assistant/message", "tool/call", "tool/result", "job/registered", "job/settled"]
 
 
@@ -140,6 +141,8 @@ class Sidecar:
                 return self._configure(request)
             case protocol.Recover():
                 self.background.recover(request.sessions)
+            case protocol.ReportFaults():
+                self.background.take_faults(request.faults)
             case protocol.Open():
                 return self._open(request)
             case protocol.Events():
@@ -297,14 +300,14 @@ class Sidecar:
         return Later((tool.name, request.session), work)
 
     def _tab(self, request: protocol.AskTab) -> Later:
-        from kbproj.hosts.dsh import tab
+        from kbproj.hosts.dsh.tab.views import answer
 
         if request.header:
             caller = Caller(LiveSession(self.app, read_header(header_line(request.header))), health=request.health)
         else:
             caller = self._caller(request)
-        lane = "tab", request.session, request.body.get("view") == "search"
-        return Later(lane, partial(tab.answer, caller, request.body, self._language(request)))
+        lane = "tab", request.session, request.body.get("view") in _SLOW_VIEWS
+        return Later(lane, partial(answer, caller, request.body, self._language(request)))
 
 
 def serve(app: App) -> None:

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.logs import Log
-from tests.support.world import SESSIONS, get, put
+from tests.support.world import FORMATS, SESSIONS, get, put
 
 
 def opened(world, browser, *logs, code=0):
@@ -13,9 +13,26 @@ def opened(world, browser, *logs, code=0):
     return page
 
 
+def test_the_report_opens_on_turns_and_folds_token_chunks_away(world, browser):
+    page = opened(world, browser, FORMATS / "format-0")
+    page.get_by_label("Stream").select_option("session/basic")
+    expect(page.locator("#turns button").first).to_contain_text("知识/部署.md")
+    expect(page.locator("#detail")).to_contain_text("帮我整理一下部署说明")
+    page.get_by_role("button", name="Show its events").click()
+    expect(page.locator(".row", has_text="chunk")).to_have_count(0)
+    page.get_by_role("checkbox", name="Token chunks").check()
+    expect(page.locator(".row", has_text="token chunks").first).to_be_visible()
+
+
+def test_replay_gives_one_count_of_events(world):
+    events = sum(session["events"] for session in world.run("replay", FORMATS / "format-0", "--json").json["sessions"])
+    assert f"{events:,} events, from " in world.run("replay", FORMATS / "format-0").out
+
+
 def test_the_report_filters_events_and_shows_what_each_changed(world, browser):
     page = opened(world, browser, SESSIONS)
     page.get_by_label("Stream").select_option("session/handoff")
+    page.get_by_role("button", name="Events", exact=True).click()
     page.get_by_label("Only what stands out").check()
     expect(page.locator(".row.denial")).to_have_count(1)
     expect(page.locator(".row.injection").first).to_be_visible()
@@ -37,8 +54,16 @@ def test_a_long_hostile_log_stays_text_masked_and_light(world, browser):
     page = opened(world, browser, log.save(world.root), code=1)
     assert "Zq7x" not in get(world.workspace / "report.html")
     assert page.evaluate("window.ran") is None
+    page.get_by_label("Search").fill("问题 2499")
+    expect(page.locator("#turns button")).to_have_count(1)
+    page.get_by_role("button", name="Events", exact=True).click()
+    expect(page.locator(".row")).to_have_count(1)
+    page.get_by_label("Search").fill("")
+    page.locator("#events").evaluate("list => list.scrollTop = 0")
     expect(page.locator(".row.unreadable")).to_have_count(1)
-    page.get_by_role("button", name="Turn 2501").click()
+    page.get_by_role("button", name="Turns").click()
+    page.locator("#turns button").last.click()
+    page.get_by_role("button", name="Show its events").click()
     expect(page.locator("#detail")).to_contain_text("turns[2500]")
     assert page.locator(".row").count() < 50
 

@@ -36,7 +36,7 @@ test('events gather for a while, and go at once when a turn ends', async (t) => 
   const { emit, batches, tick } = setUp(t)
   emit()
   await settle()
-  emit(), emit()
+  ;(emit(), emit())
   assert.deepEqual(batches(), [[0]])
   await tick(250)
   emit('turn/end')
@@ -46,19 +46,24 @@ test('events gather for a while, and go at once when a turn ends', async (t) => 
 test('a full queue is dropped, and the catch-up reads from where the sidecar stands', async (t) => {
   let stored = null
   const { tap, emit, batches, tick } = setUp(t, ({ op }) => (op === 'open' ? stored : null))
-  emit(), emit()
+  ;(emit(), emit())
   await settle()
   stored = { seq: 1, type: 'tool/result', time: 1 }
   for (let count = 0; count < 6000; count++) emit()
   await tick(250)
   await tick(1)
-  assert.deepEqual(batches().at(-1), Array.from({ length: 6001 }, (_, at) => at + 1))
+  assert.deepEqual(
+    batches().at(-1),
+    Array.from({ length: 6001 }, (_, at) => at + 1),
+  )
   assert.equal(tap.lag, 0)
 })
 
 test('refused events are offered again after growing pauses, and no step waits meanwhile', async (t) => {
   let isFull = true
-  const { tap, emit, batches, tick } = setUp(t, ({ op }) => (op === 'events' && isFull ? Promise.reject(refusal()) : null))
+  const { tap, emit, batches, tick } = setUp(t, ({ op }) =>
+    op === 'events' && isFull ? Promise.reject(refusal()) : null,
+  )
   emit()
   await settle()
   await assert.rejects(tap.ask({ op: 'step' }, 1000, { urgent: true }), /behind/)
@@ -76,7 +81,10 @@ test('an urgent question goes ahead of routine events, and again behind them if 
   await settle()
   emit()
   assert.deepEqual(await tap.ask({ op: 'guard' }, 1000, { urgent: true }), { verdict: 'deny' })
-  assert.deepEqual(sent.slice(2).map(({ op }) => op), ['guard', 'events', 'guard'])
+  assert.deepEqual(
+    sent.slice(2).map(({ op }) => op),
+    ['guard', 'events', 'guard'],
+  )
 })
 
 test('after one missed deadline, urgent questions fail at once', async (t) => {

@@ -91,7 +91,7 @@ def test_the_tab_shows_a_session_that_is_not_open_without_logging_it(world, pipe
     world.write(session="other")
     pipe.ask("configure", protocol=PROTOCOL, profile="p")
     reply = pipe.ask("tab", session="s", header=Log("s", world.workspace).header, body={"view": "tasks"})
-    assert reply["result"]["data"]["count"] == 1
+    assert reply["result"]["data"]["matching"] == 1
     assert world.app.store.sessions() == ["other"]
 
 

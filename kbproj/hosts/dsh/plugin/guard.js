@@ -1,7 +1,7 @@
 // Asks Python about each call that could write in the vault.
 
 /** DSH's guard is synchronous, so Python is asked in the waterfall before it. */
-export function guardWrites(ctx, sidecar, askQuickly, safely) {
+export function guardWrites(ctx, sidecar, askQuickly, safely, hasVault) {
   const denials = new WeakMap()
   // Inside `run_code`, a read's event can come after the next write's guard. Its result comes in time.
   const early = new WeakMap()
@@ -32,13 +32,19 @@ export function guardWrites(ctx, sidecar, askQuickly, safely) {
     early: early.get(exec.agent.session),
     takesWorkdir: !!ctx.tools.get(exec.name, exec.agent)?.parameters?.properties?.workdir,
   }))
+  const noteUnguarded = ({ name, callId, agent, arguments: given }) => {
+    const call = { name, call: callId, arguments: { ...given, content: undefined }, cwd: agent.session.header.cwd }
+    sidecar.note(`a ${name} call ran unguarded`, call)
+  }
   ctx.on('tools/pre-execute', async (exec, next) => {
     const request = exec.agent && sidecar.policy?.guarded.includes(exec.name) !== false && question(exec)
     if (!request) return next()
     const verdict = askQuickly(exec.agent.session, request)
     // DSH makes its log durable before it runs the tool. Begun now, that covers the wait; if it fails, DSH tries again.
     if (!exec.parent) safely(() => ctx.sessions.flush(exec.agent.session).catch(() => {}))()
-    denials.set(exec, (await verdict)?.reason)
+    const answer = await verdict
+    denials.set(exec, answer?.reason)
+    if (!answer && hasVault) safely(noteUnguarded)(exec)
     return next()
   })
   ctx.tools.guard((exec) => denials.get(exec) ?? undefined)

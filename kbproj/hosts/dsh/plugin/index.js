@@ -18,6 +18,8 @@ const SHUTDOWN_MS = 900
 /** Prompt text that a session has been sent. It outlives a change of settings, which reloads the plugin. */
 const sentSections = new WeakMap()
 
+const dated = ({ time, message }) => `${new Date(time).toLocaleString('sv').slice(0, 16)} ${message}`
+
 export function apply(ctx, config) {
   try {
     connect(ctx, config, JSON.parse(readFileSync(new URL('./runtime.json', import.meta.url), 'utf8')))
@@ -65,10 +67,14 @@ function connect(ctx, config, runtime) {
     }
   }
   const hidden = hideTools(ctx, sidecar, config, safely)
-  const health = (lag) => ({ lag, restarts: sidecar.restarts, faults: sidecar.faults, registered, hidden: [...hidden] })
+  const health = (lag) => ({ lag, restarts: sidecar.restarts, registered, hidden: [...hidden] })
   let browserLocale
   const preferredLocale = safely(
-    () => ctx.get('settings')?.describe().find(({ ns }) => ns === 'locale')?.value?.preference,
+    () =>
+      ctx
+        .get('settings')
+        ?.describe()
+        .find(({ ns }) => ns === 'locale')?.value?.preference,
   )
   const locale = () => preferredLocale() ?? browserLocale
   const ask = (id, request, ms, signal) => tapOf(id).ask({ ...request, health: health(tapOf(id).lag) }, ms, { signal })
@@ -132,7 +138,7 @@ function connect(ctx, config, runtime) {
     { prepend: true },
   )
 
-  guardWrites(ctx, sidecar, askQuickly, safely)
+  guardWrites(ctx, sidecar, askQuickly, safely, Boolean(config?.vaultRoot))
 
   for (const { needsVault, ...tool } of runtime.tools) {
     if (needsVault && !config?.vaultRoot) continue
@@ -160,7 +166,7 @@ function connect(ctx, config, runtime) {
       ask(agent.session.id, { op: 'command', input: rawInput, locale: locale() }, slowMs(), signal).then(
         (text) => ({ kind: 'success', text }),
         (error) => {
-          const faults = error.answered ? [] : sidecar.faults
+          const faults = error.answered ? [] : sidecar.faults.slice(-5).map(dated)
           return { kind: 'error', text: [trouble(error, locale()), ...faults].join('\n') }
         },
       )
@@ -175,7 +181,7 @@ function connect(ctx, config, runtime) {
       const { session, locale, ...body } = (await request.json().catch(() => null)) ?? {}
       if (typeof locale === 'string') browserLocale = locale
       if (locale && !session) return Response.json({})
-      const failed = (error) => ({ error: error.message, down: !error.answered })
+      const failed = (error) => ({ error: error.message, down: error.answered ? undefined : 'sidecar' })
       if (ctx.sessions.get(session))
         return Response.json(await ask(session, { op: 'tab', body, locale }, REQUEST_MS).catch(failed))
       // A session that is not open here is only looked at: DSH would show its running turn as ended.

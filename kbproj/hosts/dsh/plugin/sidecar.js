@@ -8,6 +8,7 @@ export const FIRST_STEP_MS = 5_000
 const START_MS = 30_000
 const PING_MS = 1_500
 const FROZEN_MS = 8_000
+const MOST_FAULTS = 200
 const BACKOFF_MS = [50, 500, 2_000, 10_000, 60_000]
 
 /** The promise's result, unless `ms` pass or `signal` aborts first. */
@@ -34,6 +35,7 @@ export class Sidecar {
   /** The child has missed a deadline and has not been heard from since. */
   silent = false
   restarts = 0
+  /** What went wrong and is not yet in Python's list of faults, oldest first. */
   faults = []
 
   #child
@@ -43,15 +45,35 @@ export class Sidecar {
   #timer
   #probing = false
   #stopped = false
+  #isConfigured = false
+  #reporting = false
+  #lastLoss = 'the sidecar is not running'
 
   constructor({ python, home, configure, onReady, onLost }) {
     Object.assign(this, { python, home, configure, onReady, onLost })
     this.#start()
   }
 
-  note(fault) {
+  /** Note a fault, and with it any call that ran `unguarded`. */
+  note(fault, unguarded) {
     const message = String(fault?.message ?? fault)
-    this.faults = [message, ...this.faults.filter((other) => other !== message)].slice(0, 5)
+    const others = this.faults.filter((other) => unguarded || other.unguarded || other.message !== message)
+    this.faults = [...others, { time: Date.now(), message, unguarded }].slice(-MOST_FAULTS)
+    this.#report()
+  }
+
+  #report() {
+    const faults = this.faults
+    if (this.#reporting || !faults.length || !this.#isConfigured || this.silent) return
+    this.#reporting = true
+    this.send({ op: 'faults', faults }).then(
+      () => {
+        this.faults = this.faults.filter((fault) => !faults.includes(fault))
+        this.#reporting = false
+        this.#report()
+      },
+      () => (this.#reporting = false),
+    )
   }
 
   #spawn(python, failed, options) {
@@ -76,9 +98,10 @@ export class Sidecar {
       for (const { reject } of this.#waiting.values()) reject(error)
       this.#waiting.clear()
       clearTimeout(this.#timer)
-      this.silent = this.#probing = false
+      this.silent = this.#probing = this.#isConfigured = false
       if (this.#stopped) return
       this.onLost(error)
+      this.#lastLoss = error.message
       this.note(error)
       if (Date.now() - started > 30_000) this.#failures = 0
       const pause = BACKOFF_MS[Math.min(this.#failures++, BACKOFF_MS.length - 1)]
@@ -106,6 +129,8 @@ export class Sidecar {
     })
     this.ready = within(START_MS, this.send({ op: 'configure', ...this.configure })).then((policy) => {
       this.policy = policy
+      this.#isConfigured = true
+      this.#report()
       this.onReady()
     })
     this.ready.catch((error) => lost(`could not be configured: ${error.message}`))
@@ -123,12 +148,13 @@ export class Sidecar {
     } catch (error) {
       this.note(error)
     }
+    this.#report()
   }
 
   /** Send a request, followed by any lines of events. It settles when Python answers or is lost. */
   send(request, lines = []) {
     return new Promise((resolve, reject) => {
-      if (!this.#child) throw new Error(this.faults[0] ?? 'the sidecar is not running')
+      if (!this.#child) throw new Error(this.#lastLoss)
       const id = ++this.#lastId
       this.#waiting.set(id, { resolve, reject })
       this.#child.stdin.write([JSON.stringify({ ...request, id, count: lines.length }), ...lines, ''].join('\n'))
@@ -159,11 +185,15 @@ export class Sidecar {
     const children = this.#child ? [this.#child] : []
     if (this.silent || behind.length) this.#child?.kill('SIGKILL')
     else this.#child?.stdin.end()
-    if (behind.length) {
+    if (behind.length || this.faults.length) {
       // Detached, it outlives DSH on Windows too, where only `pythonw` then opens no console.
       const python = [this.python.replace(/python\.exe$/i, 'pythonw.exe'), this.python].find(existsSync) ?? this.python
       const last = this.#spawn(python, () => {}, { stdio: ['pipe', 'ignore', 'ignore'], detached: true })
-      last.stdin.end(`${JSON.stringify({ op: 'recover', sessions: behind })}\n`)
+      const requests = [
+        { op: 'faults', faults: this.faults },
+        { op: 'recover', sessions: behind },
+      ]
+      last.stdin.end(requests.map((request) => `${JSON.stringify(request)}\n`).join(''))
       last.unref()
       children.push(last)
     }

@@ -1,79 +1,183 @@
-// Memory: its entries, their history, and the buttons that forget and restore them.
+// Memory: its entries, their history, and changing them in place.
 
-function origin({ src, time, session, turn }) {
+const scopeNames = () => ({ project: t('Project'), user: t('User'), team: t('Team') })
+
+function origin({ entry: { scope, src, time, turn }, title }) {
+  if (scope === 'team') return `${t('From the repository')} · ${time.slice(0, 10)}`
   const author = { human: t('A person'), model: t('The model') }[src]
-  const place = session && `${session.replace(/^session-(.{8}).+/, '$1…')} · ${t('turn')} ${turn}`
-  return [author, time, place].filter(Boolean).join(' · ')
+  return [author, time, title, title && `${t('turn')} ${turn}`].filter(Boolean).join(' · ')
 }
 
-function History({ tab, entry, button }) {
-  const answer = useAnswer(tab, { view: 'history', scope: entry.scope, id: entry.id })
+const entryText = ({ key, text }, marks = []) =>
+  div('kb-text', key && h('code', null, key), key && ' ', marked(text, marks))
+
+function Values({ tab, entry: { scope, id } }) {
+  const answer = useAnswer(tab, { view: 'values', scope, id })
+  const [change, problems] = useChange(tab)
   if (!answer.data) return waiting(answer)
-  const actions = { set: t('set'), forgotten: t('forgotten'), edited: t('edited by hand'), adopted: t('adopted from the file') }
-  return answer.data.toReversed().map((past) =>
-    h(
+  const actions = {
+    set: t('set'),
+    forgotten: t('forgotten'),
+    edited: t('edited by hand'),
+    adopted: t('adopted from the file'),
+    restored: t('restored'),
+  }
+  const value = (row) => {
+    const { seq, text, applied, is_current } = row.entry
+    return h(
       'div',
-      { className: 'kb-row', key: past.seq },
+      { className: 'kb-row', key: seq },
       div(
         'kb-grow',
-        div('kb-text', past.text),
-        div('kb-dim', tag(past.applied ? actions[past.action] : t('overruled')), origin(past)),
+        div('kb-text', text),
+        div('kb-dim', tag(applied ? actions[row.entry.action] : t('overruled')), origin(row)),
       ),
-      past.text !== entry.text && button(t('Restore'), entry, { view: 'restore', seq: past.seq }),
+      !is_current && action(t('Restore'), () => change({ view: 'restore', scope, id, seq })),
+    )
+  }
+  return h(Fragment, null, notices(problems), answer.data.map(value))
+}
+
+/** `draft` is kept by the view. `current` is the entry's version by now, which a refusal has shown to the person. */
+function Editor({ tab, draft, setDraft, current }) {
+  const [change, problems] = useChange(tab)
+  const form = useRef()
+  const close = () => {
+    const place = form.current?.closest('.kb-card, .kb')
+    setDraft(undefined)
+    setTimeout(() => place?.querySelector('[data-opens-editor]')?.focus())
+  }
+  const submit = async (event) => {
+    event.preventDefault()
+    const answer = await change({ view: 'save', ...draft }, close)
+    if (answer?.error && current) setDraft({ ...draft, version: current })
+  }
+  const onKeyDown = (event) => {
+    if (event.nativeEvent.isComposing) return
+    if (event.key === 'Escape') (event.stopPropagation(), close())
+    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) submit(event)
+  }
+  const text = { value: draft.text, onChange: (event) => setDraft({ ...draft, text: event.target.value }) }
+  return h(
+    'form',
+    { className: 'kb-editor', ref: form, onSubmit: submit, onKeyDown },
+    h('textarea', {
+      ...text,
+      'aria-label': t('Text'),
+      placeholder: t('Text'),
+      rows: 3,
+      autoFocus: true,
+      required: true,
+    }),
+    div(
+      'kb-row',
+      field(t('Key (optional)'), draft.key, (key) => setDraft({ ...draft, key }), { type: 'text' }),
+      h('button', { className: 'kb-action' }, t('Save')),
+      action(t('Cancel'), close),
     ),
+    notices(problems),
   )
 }
 
-function Entry({ tab, entry, button, gone }) {
-  const [open, setOpen] = useState(false)
-  const marks = [entry.pinned && tag(t('Pinned'), 'info'), entry.disputed && tag(t('Disputed'), 'warn')]
+/** `undo` is there while the entry is shown only because it has just been forgotten here. */
+function Entry({ tab, row, undo, onForgotten, draft, setDraft }) {
+  const [isOpen, setOpen] = useState(false)
+  const [change, problems] = useChange(tab)
+  const { entry, version } = row
+  const { scope, id, key, text, pinned } = entry
+  const forget = () =>
+    change({ view: 'forget', scope, id, version }, ({ seq }) =>
+      onForgotten(seq === null ? { view: 'save', scope, key: key ?? '', text } : { view: 'restore', scope, id, seq }),
+    )
+  const isGone = Boolean(undo) || entry.action === 'forgotten'
+  const isEdited = draft?.id === id && draft.scope === scope
+  const edit = () => setDraft({ scope, id, version, key: key ?? '', text })
+  let last = action(t('Forget'), forget)
+  if (undo) last = action(t('Undo'), () => change(undo))
+  else if (isGone) last = action(t('Restore'), () => change({ view: 'restore', scope, id, seq: entry.seq }))
+  const marks = [
+    undo && tag(t('Forgotten'), 'warn'),
+    pinned && !isGone && tag(t('Pinned'), 'info'),
+    entry.disputed && tag(t('Disputed'), 'warn'),
+  ]
   return div(
-    'kb-card',
+    `kb-card ${undo ? 'kb-gone' : ''}`,
     div(
       'kb-row',
+      div('kb-grow', entryText(entry), div('kb-dim', ...marks, origin(row))),
       div(
-        'kb-grow',
-        div('kb-text', entry.key && h('code', null, entry.key), entry.key && ' ', entry.text),
-        div('kb-dim', ...marks, origin(entry)),
+        'kb-buttons',
+        !isGone && action(t('Edit'), edit, { 'data-opens-editor': '' }),
+        !isGone && action(pinned ? t('Unpin') : t('Pin'), () => change({ view: 'pin', scope, id, pinned: !pinned })),
+        scope !== 'team' && action(t('History'), () => setOpen(!isOpen), { 'aria-expanded': isOpen }),
+        last,
       ),
-      entry.scope !== 'team' && action(t('History'), () => setOpen(!open), { 'aria-expanded': open }),
-      gone
-        ? button(t('Restore'), entry, { view: 'restore', seq: entry.seq })
-        : button(t('Forget'), entry, { view: 'forget', shown: entry.text }),
     ),
-    open && h(History, { tab, entry, button }),
+    notices(problems),
+    isEdited && h(Editor, { tab, draft, setDraft, current: version }),
+    isOpen && h(Values, { tab, entry }),
+  )
+}
+
+const rowKey = ({ entry }) => `${entry.scope} ${entry.id} ${entry.scope === 'team' ? entry.text : ''}`
+
+function Entries({ tab, rows, draft, setDraft }) {
+  // What was forgotten here stays in its place, with its undo, for as long as the list lacks it.
+  const [forgotten, setForgotten] = useState({})
+  const shown = [...rows]
+  const kept = Object.values(forgotten).filter(({ row }) => !rows.some((other) => rowKey(other) === rowKey(row)))
+  for (const { row, at } of kept.toSorted((one, other) => one.at - other.at)) shown.splice(at, 0, row)
+  const card = (row, at) => {
+    const key = rowKey(row)
+    const onForgotten = (undo) => setForgotten((old) => ({ ...old, [key]: { row, at, undo } }))
+    const undo = kept.includes(forgotten[key]) ? forgotten[key].undo : undefined
+    return h(Entry, { key, tab, row, undo, onForgotten, draft, setDraft })
+  }
+  // A draft for a new entry, or for one that is not in sight, stands at the top.
+  const isPlaced = shown.some(({ entry }) => entry.id === draft?.id && entry.scope === draft.scope)
+  return h(
+    Fragment,
+    null,
+    draft &&
+      !isPlaced &&
+      div('kb-draft', div('kb-dim', scopeNames()[draft.scope]), h(Editor, { tab, draft, setDraft })),
+    shown.map(card),
+    shown.length === 0 && div('kb-empty', t('No entries here. Add one, or ask the model to remember something.')),
   )
 }
 
 function Memory({ tab }) {
-  const answer = useAnswer(tab, { view: 'memory' })
-  const [problems, setProblems] = useState([])
+  const [{ scope, state, query, page, draft }, set] = useKept(tab, 'memory', {
+    scope: 'project',
+    state: '',
+    query: '',
+    page: 0,
+  })
+  const answer = useAnswer(tab, { view: 'memory', scope, state, query, page })
   if (!answer.data) return waiting(answer)
-  const button = (label, { scope, id }, request) =>
-    action(label, async (event) => {
-      // By the second click of a double click, another entry's button may have moved under the pointer.
-      if (event.detail > 1) return
-      const { data, error } = await ask(tab.session, { ...request, scope, id })
-      setProblems(data?.problems ?? [error])
-      tab.refresh()
-    })
-  const titles = { project: t('Project memory'), user: t('User memory'), team: t('Team memory') }
-  const cards = (entries, gone) =>
-    entries.map((entry) => h(Entry, { key: entry.disputed ? entry.text : entry.id, tab, entry, button, gone }))
-  return div(
-    'kb-scroll',
+  const { rows, counts, path, problems } = answer.data
+  const scopes = Object.entries(scopeNames()).map(([name, label]) => [name, label, counts[name]])
+  const name = `memory ${scope} ${state} ${page} ${query}`
+  return h(
+    Fragment,
+    null,
+    div(
+      'kb-bar',
+      field(t('Filter by key or text'), query, (query) => set({ query, page: 0 })),
+      choices(scopes, scope, (scope) => set({ scope, state: '', page: 0 })),
+      scope !== 'team' &&
+        choices([['forgotten', t('Forgotten'), counts.forgotten]], state, () =>
+          set({ state: state ? '' : 'forgotten', page: 0 }),
+        ),
+      action(t('Add'), () => set({ draft: { scope, key: '', text: '' } }), { 'data-opens-editor': '' }),
+    ),
     notices(problems),
-    answer.data.map((found) =>
-      h(
-        'section',
-        { key: found.scope },
-        h('h2', null, titles[found.scope]),
-        div('kb-dim', found.path),
-        notices(found.problems),
-        found.entries.length ? cards(found.entries) : div('kb-empty', t('No entries yet. Ask the model to remember something, or edit this file.')),
-        found.forgotten.length > 0 && h('h3', { className: 'kb-dim' }, t('Forgotten')),
-        cards(found.forgotten, true),
-      ),
+    h(
+      Scroll,
+      { tab, name },
+      div('kb-dim kb-code', path),
+      h(Entries, { key: name, tab, rows, draft, setDraft: (draft) => set({ draft }) }),
+      pagerOf(answer.data, page, (page) => set({ page })),
     ),
   )
 }
