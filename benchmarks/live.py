@@ -113,7 +113,7 @@ def round_trips(root, vault):
         [notice] = ask("step", session="s")
         ask("events", log.message(notice["text"], "plugin:dsh-kbproj").lines, session="s")
         corpus = [
-            (name, line.removeprefix("out: ").replace("⏎", "\n"))
+            (name, line.split(maxsplit=1)[1].removeprefix("out: ").replace("⏎", "\n"))
             for name in ("bash", "pwsh")
             for line in (ROOT / "tests" / "features" / "vault" / f"{name}.txt").read_text("utf-8").splitlines()[2:]
         ]

@@ -3,13 +3,14 @@
 from kbproj.app.app import App
 from kbproj.app.project import NO_WORKSPACE, Project, Projects
 from kbproj.app.services import HasServices
-from kbproj.base import clock
+from kbproj.base import clock, jsontext
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Language, Message
 from kbproj.events import wire
-from kbproj.events.header import Header
+from kbproj.events.header import NEWEST_FORMAT, Header, read_header
 from kbproj.events.own import Origin
 from kbproj.events.translate import Translator
+from kbproj.log.stream import UnloggedStream
 from kbproj.projections.journal import JournalState, journal
 
 
@@ -77,3 +78,14 @@ class LiveSession(HasServices):
                 self._answered.add(origin.key)
                 return origin, waiting.time
         return self.origin(call), clock.now()
+
+
+def unlogged_session(app: App, id: str, workspace: str) -> LiveSession:
+    """The session of an agent whose conversation kbproj does not see. What it writes is logged under `id`.
+
+    Nobody knows when that conversation began, so its time is 0: its writes keep every item that it was not shown.
+    """
+    header = jsontext.dumps({"type": "session", "version": NEWEST_FORMAT, "id": id, "createdAt": 0, "cwd": workspace})
+    session = LiveSession(app, read_header(header))
+    session.stream = UnloggedStream(id, header + b"\n")
+    return session

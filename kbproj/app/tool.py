@@ -73,6 +73,8 @@ class Tool(Generic[A]):
     writes: bool = False
     """It changes tasks or memory, and so waits its turn behind the project's other writes."""
     needs_vault: bool = False
+    stands_in_for_blocks: bool = False
+    """It gives what is sent unasked wherever a host can add to the conversation. Such a host leaves it out."""
 
     def result(self, caller: Caller, given: Mapping[str, Any]) -> Any:
         """Run the tool. A secret that the session has shown is not stored, with or without a label."""

@@ -13,8 +13,8 @@ _SHARED_IN_HOME = ("desktop", "documents", "downloads", "onedrive", "桌面", "�
 
 def _birth(folder: Path, found: os.stat_result) -> str:
     """A file system gives a deleted folder's number to the next one. This tells the two apart."""
-    if sys.platform == "win32":
-        return str(getattr(found, "st_birthtime_ns", found.st_ctime_ns))
+    if sys.platform == "win32":  # NTFS does not reuse a number, and on some shares a creation time follows each change.
+        return ""
     if sys.platform != "linux":
         return str(getattr(found, "st_birthtime", ""))
     import fcntl

@@ -13,6 +13,7 @@ MODULES = {
         "doctor": "Find what is amiss, and name the fix",
         "serve": "Run the sidecar",
     },
+    "kbproj.hosts.mcp.commands": {"mcp": "Serve the tools to another agent"},
     "kbproj.features.briefing.commands": {"brief": "What a new session would be told"},
     "kbproj.features.history.commands": {"recall": "Search past turns", "blame": "Who changed a file or line, and why"},
     "kbproj.features.tasks.commands": {"task": "Task documents"},

@@ -95,7 +95,7 @@ class Checkpoints:
                 except (OSError, sqlite3.OperationalError):  # busy, read-only or full
                     self.close()
                     break
-                except sqlite3.DatabaseError:  # corrupt
+                except (sqlite3.DatabaseError, UnicodeDecodeError):  # corrupt, perhaps with the damage in its message
                     self.close()
                     for suffix in ("", "-wal", "-shm"):
                         with suppress(OSError):

@@ -65,14 +65,28 @@ def _form(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def _split_chinese(run: str) -> Iterable[str]:
+    try:
+        import rjieba  # Its dictionary takes time and memory that a query without Chinese can spare.
+    except ImportError:
+        return _split_at_small_words(run)
+    words: list[str] = rjieba.cut(run, False)
+    return words
+
+
+def _split_at_small_words(run: str) -> Iterator[str]:
+    """For Windows on ARM, which has no rjieba: between the small words, each two characters count as a word."""
+    small = sorted((word for word in STOP if not word.isascii()), key=len, reverse=True)
+    for piece in filter(None, re.split(f"({'|'.join(small)})", run)):
+        yield from [piece] if piece in STOP or len(piece) == 1 else pairs(piece)
+
+
 def _words(text: str) -> Iterator[str]:
     for run, word in runs(text):
         if run and run[0] < "\u3040":  # Thai and its neighbours, for which there is no dictionary
             yield run
         elif run:
-            import rjieba  # Its dictionary takes time and memory that a query without Chinese can spare.
-
-            yield from rjieba.cut(run, False)
+            yield from _split_chinese(run)
         else:
             yield word
 

@@ -2,13 +2,13 @@
 
     python -m tests.faults.chaos [--kills 1000] [--seed 0]
 
-The seed fixes the operations and the delays. It needs a POSIX system.
+The seed fixes the operations and the delays. Windows has no full disk and no read-only folder among its faults.
 """
 
 import ctypes
+import multiprocessing
 import os
 import random
-import signal
 import sys
 import tempfile
 import time
@@ -42,6 +42,9 @@ FAULTS = ["none"] * 5 + [
     "throwing reducer",
     "clock back",
 ]
+if os.name == "nt":
+    FAULTS = [fault for fault in FAULTS if fault not in ("full disk", "read-only workspace")]
+PROCESSES = multiprocessing.get_context("spawn" if os.name == "nt" else "fork")
 KILLS_PER_STORE = 50
 
 
@@ -84,16 +87,17 @@ def operate(world, operation, log, name):
     return "nothing"
 
 
-def work(world, logs, fault, rng, pipe):
+def work(world, logs, fault, seed, pipe):
+    rng = random.Random(seed)
     inject(world, fault, rng)
     for _ in range(200):
         operation = rng.choice(["append", "append", "memory", "task", "render", "checkpoint", "compaction", "rebuild"])
-        os.write(pipe, f"doing {operation}\n".encode())
+        pipe.send(f"doing {operation}")
         try:
-            os.write(pipe, f"{operate(world, operation, rng.choice(logs), f'k{rng.getrandbits(48):x}')}\n".encode())
-        except (KbError, OSError):
-            if fault not in ("full disk", "read-only workspace"):
-                raise
+            pipe.send(operate(world, operation, rng.choice(logs), f"k{rng.getrandbits(48):x}"))
+        except BaseException as error:
+            if not isinstance(error, KbError | OSError) or fault not in ("full disk", "read-only workspace"):
+                pipe.send(f"crashed {traceback.format_exc()}")
 
 
 def run_and_kill(world, logs, fault, rng):
@@ -107,22 +111,19 @@ def run_and_kill(world, logs, fault, rng):
         at = rng.randrange(size)
         put(database, content[:at] + rng.randbytes(2000) + content[at + 2000 :])
     world.folder.chmod(0o555 if fault == "read-only workspace" else 0o755)
-    reading, writing = os.pipe()
-    seed = rng.random()
-    if (pid := os.fork()) == 0:
-        try:
-            work(world, logs, fault, random.Random(seed), writing)
-        except BaseException:
-            os.write(writing, f"crashed {traceback.format_exc()!r}\n".encode())
-        os._exit(0)
-    os.close(writing)
-    time.sleep(rng.uniform(0.002, 0.06))
-    with suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
+    reading, writing = PROCESSES.Pipe(duplex=False)
+    worker = PROCESSES.Process(target=work, args=(world, logs, fault, rng.random(), writing))
+    worker.start()
+    writing.close()
+    said = [reading.recv()]
+    time.sleep(rng.uniform(0.002, 0.06) * (10 if os.name == "nt" else 1))  # A spawned worker starts cold.
+    worker.kill()
+    worker.join()
     world.folder.chmod(0o755)
-    with open(reading, encoding="utf-8") as said:
-        return [line.split(" ", 1) for line in said.read().splitlines() if " " in line]
+    with suppress(EOFError, OSError):
+        while True:
+            said.append(reading.recv())
+    return [line.split(" ", 1) for line in said if " " in line]
 
 
 def check_markdown(world, typed):

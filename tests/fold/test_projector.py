@@ -145,3 +145,11 @@ def test_rebuild_check_finds_a_rule_that_changed_without_a_new_version(world, mo
     assert "journal checkpoint differs" in world.run("rebuild", "--check", code=1).err
     world.run("rebuild")
     world.run("rebuild", "--check")
+
+
+def test_a_checkpoint_database_whose_schema_is_not_text_is_made_anew(world):
+    world.turn()
+    world.restart()
+    path = world.home / "kbproj" / "checkpoints.sqlite"
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE checkpoints", b"CREATE \xa5\xa5BLE checkpoints"))
+    assert len(world.dump("journal", "s")["turns"]) == 1

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from kbproj.features.search.library import Library
@@ -80,3 +82,11 @@ def test_an_answer_does_not_depend_on_what_was_deleted(world):
     library.index(rebuild=True)
     fresh = library.search("gateway timeout quota")
     assert (after_deleting.verdict, after_deleting.hits) == (fresh.verdict, fresh.hits)
+
+
+def test_chinese_is_found_without_rjieba(world, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rjieba", None)
+    put(world.workspace / "代理.md", "网关的超时是 45 秒。\n")
+    put(world.workspace / "缓存.md", "缓存在夜里清空。\n")
+    found = world.run("search", "网关的超时是多少", "--json").json
+    assert (found["verdict"], found["hits"][0]["path"]) == ("found", "代理.md")

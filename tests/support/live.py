@@ -9,11 +9,10 @@ from contextlib import contextmanager, suppress
 from unittest import SkipTest
 
 import psutil
-from deepseek_harness_runtime import bundled_runtime_path
 
 from kbproj.base.files import zstd
 from kbproj.hosts.dsh.profile import Profile
-from tests.support.scripted_dsh import OFFLINE_ENV, call, harness
+from tests.support.scripted_dsh import OFFLINE_ENV, call, dsh_program, harness
 from tests.support.world import eventually, put
 
 CONTRACT = "# 契约\n\n正式目录的笔记必须登记到 MOC。\n"
@@ -41,7 +40,7 @@ export function apply(ctx, { folder }) {
 def composed(home, name="sdk", option="--dump-config"):
     """The configuration as DSH puts it together. Asking for it creates the profile."""
     environment = os.environ | OFFLINE_ENV | {"DSH_HOME": str(home)}
-    command = [bundled_runtime_path(), "--profile", name, option]
+    command = [dsh_program(), "--profile", name, option]
     return subprocess.run(command, env=environment, check=True, capture_output=True, encoding="utf-8").stdout
 
 
@@ -158,7 +157,7 @@ class Live:
         return thread
 
     def kill_dsh(self):
-        runtime = os.path.realpath(bundled_runtime_path())
+        runtime = os.path.realpath(dsh_program())
         for process in psutil.Process().children():
             with suppress(psutil.Error):
                 if os.path.realpath(process.exe()) == runtime:

@@ -17,9 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from deepseek_harness_runtime import bundled_runtime_path
-
-from tests.support.scripted_dsh import OFFLINE_ENV, OFFLINE_PATCH, ScriptedModel
+from tests.support.scripted_dsh import OFFLINE_ENV, OFFLINE_PATCH, ScriptedModel, dsh_program
 
 # The 0.2.1rc2 wheel cannot resolve two imports of its web profile. One row is switched
 # off; the other needs a single error class, supplied just before the row loads.
@@ -50,7 +48,7 @@ def web_ui(home: Path, workspace: Path, model: ScriptedModel) -> Iterator[str]:
     patch.write_text(OFFLINE_PATCH + WEB_PATCH, encoding="utf-8")
     (home / "open-workspace.mjs").write_text(OPEN_WORKSPACE, encoding="utf-8")
     env = {"DSH_HOME": str(home), "DEEPSEEK_BASE_URL": model.url, "DEEPSEEK_API_KEY": "scripted", **OFFLINE_ENV}
-    command = [str(bundled_runtime_path()), "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
+    command = [str(dsh_program()), "--profile", "web", "--patch", str(patch), "--no-open", "--port", "0"]
     with subprocess.Popen(command, cwd=workspace, env=os.environ | env, stdout=subprocess.PIPE, text=True) as dsh:
         try:
             assert dsh.stdout is not None
@@ -59,12 +57,13 @@ def web_ui(home: Path, workspace: Path, model: ScriptedModel) -> Iterator[str]:
             dsh.terminate()
 
 
-def open_page(browser: Any, url: str, **options: Any) -> Any:
+def open_page(browser: Any, url: str, is_first_run: bool = True, **options: Any) -> Any:
     page = browser.new_context(**options).new_page()
     # Without an outside network Chromium reports offline, and the UI then never connects.
     page.context.add_init_script("Object.defineProperty(navigator, 'onLine', {get: () => true})")
     page.goto(url)
-    page.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()  # the first-run notice
+    if is_first_run:
+        page.get_by_role("button", name=re.compile("^(Continue|继续)$")).click()  # a notice
     return page
 
 

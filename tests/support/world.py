@@ -4,9 +4,10 @@ import io
 import json
 import os
 import time
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest import SkipTest
 from unittest.mock import patch
 
 import mdformat
@@ -49,6 +50,14 @@ def put(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def link(path, target):
+    """Windows makes a symbolic link only with a privilege."""
+    with suppress(OSError):
+        path.symlink_to(target, target_is_directory=Path(target).is_dir())
+    if not path.is_symlink():
+        raise SkipTest("links cannot be made here")
 
 
 def get(path):

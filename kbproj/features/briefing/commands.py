@@ -16,6 +16,7 @@ commands = command_group()
 def brief(
     message: Annotated[list[str] | None, typer.Argument(help="The first message. Default: none.")] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Give this task in detail.")] = None,
+    memory: Annotated[bool, typer.Option("--memory", help="Print the long-term memory first.")] = False,
     json: Json = False,
     workspace: Workspace = None,
 ) -> None:
@@ -23,6 +24,13 @@ def brief(
     with open_project(workspace) as (app, project):
         is_off = app.service(Projects).is_off(project)
         briefing = Briefing() if is_off else for_new_session(app, project, " ".join(message or ()), task)
+        if memory and not is_off:
+            from kbproj.features.memory.blocks import memory_block
+
+            block = memory_block(app, project, " ".join(message or ()))
+            if block:
+                briefing.text = f"{block}\n{briefing.text}".rstrip()
+                briefing.sources[:0] = [[] for _ in block.split("\n")]
     if json:
         sources = [[source.model_dump() for source in line] for line in briefing.sources]
         console.emit({"text": briefing.text, "task": briefing.task, "sources": sources})

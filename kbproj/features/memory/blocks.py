@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from kbproj.app.app import App
 from kbproj.app.blocks import Block, defused, update, wrap
-from kbproj.app.project import NO_WORKSPACE
+from kbproj.app.project import NO_WORKSPACE, Project
 from kbproj.app.session import LiveSession
 from kbproj.base.languages import Message
 from kbproj.base.paths import short_hash
@@ -92,6 +93,18 @@ def _whole(lines: list[_Line], chosen: list[_Line], limit: int) -> str:
     return wrap(MEMORY_TAG, [_LEAD, *body])
 
 
+def _lines(found: list[Memory], settings: Settings) -> list[_Line]:
+    longest = max(min(settings.max_injected_chars // 2, _LONGEST_CALLED), 100)
+    every = [_Line.of(entry, 20 * longest if entry.pinned else longest) for entry in _by_rank(found)]
+    return list({line.label: line for line in every}.values())
+
+
+def memory_block(app: App, project: Project, message: str) -> str:
+    """What a session with this first message would be sent. It is "" if there are no entries."""
+    lines = _lines(scopes(app, project), app.settings)
+    return _whole(lines, _choose(lines, app.settings, message), app.settings.max_injected_chars) if lines else ""
+
+
 class _Injection:
     """One for each session. Most steps find that nothing has changed since it last had nothing to send."""
 
@@ -114,9 +127,7 @@ class _Injection:
         situation = [scope.revision() for scope in found], message, sent and (sent.seq, sent.last_seq), settings
         if situation == self._settled:
             return None
-        longest = max(min(settings.max_injected_chars // 2, _LONGEST_CALLED), 100)
-        every = [_Line.of(entry, 20 * longest if entry.pinned else longest) for entry in _by_rank(found)]
-        lines = list({line.label: line for line in every}.values())
+        lines = _lines(found, settings)
         chosen = _choose(lines, settings, message)
         if sent is not None:
             text = self._update(sent, lines, chosen)

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,6 +35,25 @@ class CheckResult:
     details: dict[str, list[str]] = field(default_factory=dict)
 
 
+def interpreter(settings: Settings) -> str:
+    """The one that is set; else `python` or `python3`; else kbproj's own."""
+    if "python_path" in settings.model_fields_set:
+        return settings.python_path
+    for found in filter(None, map(shutil.which, ("python", "python3"))):
+        # Windows and macOS keep a program of that name which only offers to install Python.
+        with suppress(OSError, subprocess.SubprocessError):
+            subprocess.run(
+                [found, "-S", "-c", ""],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=10,
+                creationflags=NO_WINDOW,
+            )
+            return found
+    return sys.executable
+
+
 def run_check(settings: Settings, strict: bool) -> CheckResult:
     """Run the script in the vault, and end whatever it started."""
     script = Path(settings.vault_root, settings.check_script)
@@ -46,7 +67,7 @@ def run_check(settings: Settings, strict: bool) -> CheckResult:
     with tempfile.TemporaryFile() as output:
         try:
             process = subprocess.Popen(
-                [settings.python_path, str(script), *(["--strict"] if strict else [])],
+                [interpreter(settings), str(script), *(["--strict"] if strict else [])],
                 cwd=settings.vault_root,
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,

@@ -20,7 +20,7 @@ def declarations(taken: Container[str] = ()) -> dict[str, Any]:
     tools = [
         {"name": name, "description": tool.description, "parameters": tool.parameters(), "needsVault": tool.needs_vault}
         for name, tool in all_tools().items()
-        if name not in taken
+        if name not in taken and not tool.stands_in_for_blocks
     ]
     command = {"name": "kb", "description": "kbproj", "input": {"hint": "status | check | refresh | contract | forget"}}
     section = {

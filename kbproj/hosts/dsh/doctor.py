@@ -15,10 +15,12 @@ from kbproj.base import jsontext
 from kbproj.base.errors import KbError, explain
 from kbproj.base.settings import read_settings
 from kbproj.events.translate import PLUGIN
+from kbproj.features.vault.check import interpreter
 from kbproj.features.vault.contract import missing_contract
-from kbproj.hosts.dsh.installer import ROW, SOURCE, bundle_files, row_problems, still_enabled
+from kbproj.hosts.dsh.bundle import SOURCE, Installation
+from kbproj.hosts.dsh.installer import ROW, bundle_files, row_problems, still_enabled
 from kbproj.hosts.dsh.patch import values
-from kbproj.hosts.dsh.profile import Profile
+from kbproj.hosts.dsh.profile import Profile, with_plugin
 
 
 @dataclass
@@ -36,9 +38,8 @@ def _check(name: str, fault: str | None, good: str, fix: str) -> Finding:
 
 def examine(app: App, name: str | None) -> list[Finding]:
     """Check the named profile, or each that has the plugin; then the store."""
-    installed = [path.parents[1].name for path in sorted(app.home.glob(f"profiles/*/node_modules/{PLUGIN}"))]
     findings: list[Finding] = []
-    for profile in [name] if name else (installed or ["web"]):
+    for profile in [name] if name else (with_plugin(app.home) or ["web"]):
         try:
             findings += _profile(app, Profile(app.home, profile))
         except KbError as error:
@@ -63,12 +64,13 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
         yield Finding("profile", False, f"{profile.folder} does not list {PLUGIN}", again)
         return
     yield Finding("profile", True, str(profile.folder))
-    python = ""
-    with suppress(OSError, ValueError, KeyError):
-        python = jsontext.loads((bundle / "runtime.json").read_bytes())["python"]
+    installation = Installation.this_one()
+    with suppress(OSError, ValueError):
+        installation = Installation.model_validate_json((bundle / "runtime.json").read_bytes())
+    python = installation.python
     differing = {
         name
-        for name, content in bundle_files(profile, python).items()
+        for name, content in bundle_files(profile, installation).items()
         for folder in (bundle, profile.folder / SOURCE)
         if not (folder / name).is_file() or (folder / name).read_bytes() != content
     }
@@ -87,8 +89,9 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
             "vault", None if os.path.isdir(root) else f"{root} is no folder", good, f"run `{install} --vault DIR`"
         )
         if Path(root, settings.check_script).is_file():
-            missing = None if shutil.which(settings.python_path) else f"{settings.python_path} was not found"
-            yield _check("check script", missing, settings.python_path, f"set pythonPath in {patch.path}")
+            runner = interpreter(settings)
+            missing = None if shutil.which(runner) else f"{runner} was not found"
+            yield _check("check script", missing, runner, f"set pythonPath in {patch.path}")
 
 
 def _ping(app: App, python: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,22 +11,15 @@ from kbproj import __version__
 from kbproj.app.app import App
 from kbproj.base import files, jsontext
 from kbproj.base.errors import KbError
-from kbproj.base.languages import catalogue
 from kbproj.base.model import Model
 from kbproj.base.settings import KEYS
 from kbproj.events.translate import PLUGIN
 from kbproj.features.vault.contract import missing_contract
-from kbproj.hosts.dsh.declarations import declarations
+from kbproj.hosts.dsh import bundle
 from kbproj.hosts.dsh.patch import Patch, values
-from kbproj.hosts.dsh.profile import Profile
+from kbproj.hosts.dsh.profile import Profile, create_if_missing
 
 ROW = "kbproj"
-SOURCE = f".kbproj/{PLUGIN}"
-"""A second copy in the profile, from which pnpm restores the bundle when it rewrites `node_modules`."""
-
-
-_PLUGIN_FOLDER = Path(__file__).with_name("plugin")
-_TAB_PARTS = ("asking", "keeping", "parts", "tasks", "history", "memory", "search", "session", "knowledge")
 
 
 class Replaced(NamedTuple):
@@ -74,37 +66,10 @@ def still_enabled(profile: Profile) -> list[Replaced]:
     return [old for old in REPLACED if old.package in profile.bundles and not profile.patch.disabled(old.row)]
 
 
-def _client_script() -> str:
-    """DSH loads one script for the tab, so its parts are put together here, with its style and its translations."""
-    parts = [(_PLUGIN_FOLDER / "tab" / f"{name}.js").read_text("utf-8") for name in _TAB_PARTS]
-    code = "\n".join(parts)
-    used = {english: chinese for english, chinese in catalogue("zh").items() if english in code}
-    constants = {"STYLE": (_PLUGIN_FOLDER / "tab" / "style.css").read_text("utf-8"), "CHINESE": used}
-    head = "".join(f"const {name} = {jsontext.dumps(value).decode()}\n" for name, value in constants.items())
-    return f"window.__ModuleLoader__.load({{ id: '{PLUGIN}', factory(require) {{\n{head}{code}\nreturn plugin\n}} }})\n"
-
-
-def bundle_files(profile: Profile, python: str = sys.executable) -> dict[str, bytes]:
+def bundle_files(profile: Profile, installation: bundle.Installation) -> dict[str, bytes]:
     """The bundle as it should be in a profile, by file name."""
-    found = {file.name: file.read_bytes() for file in _PLUGIN_FOLDER.iterdir() if file.is_file()}
-    found["client.js"] = _client_script().encode()
     taken = {name for old in still_enabled(profile) for name in old.names}
-    generated = {
-        "package.json": jsontext.loads(found["package.json"]) | {"version": __version__},
-        "runtime.json": {"python": python, "profile": profile.name} | declarations(taken),
-    }
-    return found | {name: jsontext.dumps(value, indent=True) for name, value in generated.items()}
-
-
-def _copy_bundle(profile: Profile) -> None:
-    content = bundle_files(profile)
-    for folder in (profile.folder / SOURCE, profile.folder / "node_modules" / PLUGIN):
-        if folder.is_symlink():
-            folder.unlink()
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, data in content.items():
-            if not (folder / name).exists() or (folder / name).read_bytes() != data:
-                files.write(folder / name, data)
+    return bundle.content(profile.name, taken, installation)
 
 
 def _settings_of(profile: Profile, old: Replaced) -> dict[str, str]:
@@ -126,8 +91,9 @@ def row_problems(profile: Profile) -> list[str]:
 
 def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bool]) -> list[str]:
     """Install the plugin, and say what was done. `replace` is asked about each replaced plugin that is enabled."""
+    said = [f"Created the profile {name}."] if create_if_missing(app.home, name) else []
     profile = Profile(app.home, name)
-    patch, record, said = profile.patch, _load_record(app, profile), []
+    patch, record = profile.patch, _load_record(app, profile)
     if record.config and not patch.config(ROW):
         patch.configure(ROW, record.config)
         said.append("Put back the settings that this profile had before it was uninstalled.")
@@ -144,8 +110,8 @@ def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bo
         patch.configure(ROW, {"vaultRoot": jsontext.dumps(os.path.abspath(vault)).decode()})
         said.append(f"The vault is {os.path.abspath(vault)}.")
     _save_record(app, profile, Record(disabled=record.disabled))
-    _copy_bundle(profile)
-    profile.dependencies[PLUGIN] = f"file:./{SOURCE}"
+    bundle.copy(profile.folder, bundle_files(profile, bundle.Installation.this_one()))
+    profile.dependencies[PLUGIN] = f"file:./{bundle.SOURCE}"
     if PLUGIN not in profile.bundles:
         profile.bundles.append(PLUGIN)
     profile.save()
@@ -158,7 +124,7 @@ def install(app: App, name: str, vault: Path | None, replace: Callable[[str], bo
 def uninstall(app: App, name: str) -> list[str]:
     """Remove the plugin, and say what was done."""
     profile = Profile(app.home, name)
-    folders = [profile.folder / "node_modules" / PLUGIN, (profile.folder / SOURCE).parent]
+    folders = [profile.folder / "node_modules" / PLUGIN, (profile.folder / bundle.SOURCE).parent]
     if PLUGIN not in profile.bundles and not any(folder.exists() for folder in folders):
         return [f"{PLUGIN} is not installed in {profile.folder}."]
     patch, record = profile.patch, _load_record(app, profile)
@@ -168,16 +134,14 @@ def uninstall(app: App, name: str) -> list[str]:
     patch.remove(ROW)
     if any(patch.rows(ROW)):
         raise KbError(f"{patch.path} inserts {ROW} together with other plugins; take it out there first")
-    profile.bundles[:] = [bundle for bundle in profile.bundles if bundle != PLUGIN]
+    profile.bundles[:] = [other for other in profile.bundles if other != PLUGIN]
     profile.dependencies.pop(PLUGIN, None)
     _save_record(app, profile, record)
     profile.save()
     _save_record(app, profile, Record(config=record.config))
     for folder in folders:
-        if folder.is_symlink():
-            folder.unlink()
-        else:
-            shutil.rmtree(folder, ignore_errors=True)
+        bundle.remove_link(folder)
+        shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         folders[0].parent.rmdir()
     said = [f"Enabled {id} again." for id in dict.fromkeys(record.disabled) if not patch.disabled(id)]

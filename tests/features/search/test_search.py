@@ -11,7 +11,7 @@ from kbproj.features.search import root_index
 from kbproj.features.search.library import Library
 from kbproj.index.passages import cut_file
 from tests.support.live import commit_all
-from tests.support.world import eventually, put, tree
+from tests.support.world import eventually, link, put, tree
 
 
 def search(world, query, *options):
@@ -137,7 +137,7 @@ def test_what_is_left_out_is_counted_by_reason_and_credentials_are_masked(world)
     }
     for name, content in odd.items():
         put(world.workspace / name, content)
-    (world.workspace / "link.md").symlink_to(put(world.root / "outside.md", "needle"))
+    link(world.workspace / "link.md", put(world.root / "outside.md", "needle"))
     put(world.workspace / "a.md", "needle API_KEY=Zq7x9Kp2Lm4Vb8")
     assert [hit["text"] for hit in search(world, "needle")["hits"]] == ["needle API_KEY=[REDACTED]"]
     assert search(world, "Zq7x9Kp2Lm4Vb8")["hits"] == []

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.world import put
+from tests.support.world import link, put
 
 
 def search(world, query, *options, **files):
@@ -87,8 +87,8 @@ def test_a_note_is_not_left_out_for_its_folder_encoding_or_size(world, name, con
 
 
 def test_a_link_in_a_vault_is_followed_once_and_plugins_folders_are_left_out(world):
-    (world.workspace / "linked").symlink_to(put(world.root / "elsewhere" / "a.md", "needle").parent)
-    (world.workspace / "linked" / "loop").symlink_to(world.workspace)
+    link(world.workspace / "linked", put(world.root / "elsewhere" / "a.md", "needle").parent)
+    link(world.workspace / "linked" / "loop", world.workspace)
     hidden = {f"{folder}/a.md": "needle" for folder in (".smart-env", ".obsidian", ".trash", ".other")}
     assert paths(search(world, "needle", **hidden)) == ["linked/a.md"]
 

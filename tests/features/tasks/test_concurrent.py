@@ -47,8 +47,9 @@ def test_checking_out_an_older_version_and_the_newer_again_changes_nothing(world
     assert (get(world.doc()), edits(world)) == (newer, [])
 
 
-def test_a_drive_that_is_away_during_a_write_loses_nothing(world):
+def test_a_drive_that_is_away_during_a_write_loses_nothing(world, monkeypatch):
     world.write(next=["第一步"])
+    monkeypatch.chdir(world.root)  # Windows does not rename a process's own folder.
     world.workspace.rename(world.root / "away")
     world.write(next=["第二步"])
     assert not world.workspace.exists()

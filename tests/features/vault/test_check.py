@@ -59,3 +59,9 @@ def test_the_check_leaves_no_process_behind(world, then, verdict):
     assert check(world, script, checkTimeoutMs=2000)["verdict"] == verdict
     pid = int(get(world.workspace / "pid"))
     assert eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+
+
+def test_the_check_runs_where_the_path_has_no_python_or_only_a_stub(world, monkeypatch):
+    put(world.root / "bin" / "python", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(world.root / "bin"))
+    assert check(world, "print('扫描文件: 1')", pythonPath=None)["verdict"] == "passed"

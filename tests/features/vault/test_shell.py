@@ -11,14 +11,16 @@ from kbproj.base.errors import KbError
 from kbproj.base.settings import Settings
 from kbproj.features.vault.aim import aim
 from tests.support.live import commit_all, git
-from tests.support.world import put
+from tests.support.world import link, put
 
+CAN_RUN = sys.platform == "linux"
+"""The commands are written for GNU tools. Elsewhere they are only judged."""
 LAUNCH = {"bash": ["bash", "-c"], "pwsh": ["pwsh", "-NoProfile", "-NonInteractive", "-Command"]}
 
 
 def commands(shell):
     lines = Path(__file__).with_name(f"{shell}.txt").read_text("utf-8").splitlines()
-    return [(shell, line) for line in lines[2 if shell == "bash" else 1 :]]
+    return [(shell, *line.split(maxsplit=1)) for line in lines if not line.startswith("#")]
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +29,15 @@ def template(tmp_path_factory):
     vault, outside = root / "vault", root / "outside"
     for name in ("CLAUDE.md", "知识/a.md", "知识/b.md", "知识/dirty.md", "笔记/d.md", "../outside/o.md"):
         put(vault / name, "old\ntext\n")
-    commit_all(vault)
-    git(vault, "branch", "older")
-    put(vault / "知识/b.md", "old\nnewer\n")
-    commit_all(vault)
-    for key, value in {"user.name": "test", "user.email": "test@example.invalid"}.items():
-        git(vault, "config", key, value)
+    if CAN_RUN:
+        commit_all(vault)
+        git(vault, "branch", "older")
+        put(vault / "知识/b.md", "old\nnewer\n")
+        commit_all(vault)
+        for key, value in {"user.name": "test", "user.email": "test@example.invalid"}.items():
+            git(vault, "config", key, value)
+    else:
+        (vault / ".git").mkdir()
     put(vault / "知识/dirty.md", "old\nchanged\n")
     put(vault / "知识/x.tmp", "")
     (vault / "empty").mkdir()
@@ -49,23 +54,32 @@ def guarded_files(vault):
     return {path: (path.lstat().st_mode, path.is_file() and path.read_bytes()) for path in found}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the commands are written for GNU tools")
-@pytest.mark.parametrize(("shell", "line"), commands("bash") + commands("pwsh"))
-def test_a_command_is_denied_exactly_if_it_changes_the_vault(template, tmp_path, monkeypatch, shell, line):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+@pytest.mark.parametrize(("shell", "verdict", "line"), commands("bash") + commands("pwsh"))
+def test_a_command_is_denied_exactly_if_it_changes_the_vault(template, tmp_path, monkeypatch, shell, verdict, line):
     home = shutil.copytree(template, tmp_path.resolve() / "home")
     vault, outside = home / "vault", home / "outside"
-    (outside / "to-vault").symlink_to(vault)
+    if "to-vault" in line:
+        link(outside / "to-vault", vault)
     quiet = {
         "POWERSHELL_TELEMETRY_OPTOUT": 1,
         "POWERSHELL_UPDATECHECK": "Off",
         "XDG_CACHE_HOME": template.parent / "cache",
     }
-    for name, value in {"HOME": home, "V": vault, "O": outside, **quiet}.items():
+    for name, value in {
+        "HOME": home,
+        "USERPROFILE": home,
+        "V": vault.as_posix(),
+        "O": outside.as_posix(),
+        **quiet,
+    }.items():
         monkeypatch.setenv(name, str(value))
     cwd, command = outside if line.startswith("out: ") else vault, line.removeprefix("out: ").replace("⏎", "\n")
     found = aim(Settings(vaultRoot=str(vault)), shell, {"command": command}, str(cwd))
+    assert found.hits_vault == (verdict == "deny"), found
+    if not CAN_RUN:
+        return
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
     before = guarded_files(vault)
     done = subprocess.run([*LAUNCH[shell], command], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
     if done.returncode == 127:

@@ -1,12 +1,14 @@
 import io
 import json
 import re
+import shutil
 import sys
+from importlib.util import find_spec
 
 import pytest
 
 from kbproj.hosts.dsh.patch import values
-from kbproj.hosts.dsh.profile import Profile
+from kbproj.hosts.dsh.profile import Profile, with_plugin
 from tests.support.live import composed
 from tests.support.world import edit, get, put, tree
 
@@ -29,8 +31,16 @@ PATCH = """\
 
 
 @pytest.fixture
-def folder(live, world):
-    return world.home / "profiles" / "sdk"
+def folder(world):
+    """A profile that DSH has made; or, where DSH cannot run, the least that counts as one."""
+    folder = world.home / "profiles" / "sdk"
+    if find_spec("deepseek_harness_runtime"):
+        composed(world.home, "sdk", "--dump-default-config")
+    else:
+        package = {"name": "dsh-profile-sdk", "dependencies": {}, "dsh": {"profile": {"bundles": []}}}
+        put(folder / "package.json", json.dumps(package, indent=2) + "\n")
+        put(folder / "cordis.patch.yml", "# The user's own layer.\n[]\n")
+    return folder
 
 
 def install(world, *options):
@@ -82,8 +92,23 @@ def test_a_replaced_plugin_that_is_kept_keeps_its_tools(world, folder, monkeypat
     assert "still enabled: dsh-kb, dsh-memory-beta" in world.run("doctor", code=1).out
 
 
-def test_a_missing_profile_says_how_to_create_it(world, folder):
-    assert "dsh --profile web --dump-default-config" in world.run("install", code=1).err
+def test_install_finds_the_profiles_and_offers_the_import(world, folder):
+    for name in ("web", "rescue"):
+        shutil.copytree(folder, folder.with_name(name))
+    world.log().turn("早先的问题").save(world.home / "sessions")
+    said = world.run("install").out
+    assert ("Left alone: rescue" in said, "1 earlier session" in said) == (True, True)
+    assert with_plugin(world.home) == ["sdk", "web"]
+    world.run("install", "--yes")
+    assert "早先的问题" in world.run("sessions").out
+    assert "earlier session" not in world.run("install").out
+    world.run("uninstall")
+    assert with_plugin(world.home) == []
+
+
+def test_a_missing_profile_says_how_to_create_it_if_dsh_is_not_at_hand(world, folder, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "dsh --profile web --dump-default-config" in world.run("install", "--profile", "web", code=1).err
     assert "Close DSH Desktop" in world.run("install", "--profile", "desktop", code=1).err
 
 

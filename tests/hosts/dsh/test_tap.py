@@ -64,8 +64,6 @@ def test_killing_the_sidecar_mid_turn_loses_nothing(live, world):
     assert "the sidecar exited" in status
     live.assert_no_gap()
     assert "完成了" in get(world.doc("问题"))
-    faults = [fault["message"] for fault in world.run("status", "--json", code=1).json["faults"]]
-    assert all(any(f"{vault / f'{n}.md'} ran unguarded" in fault for fault in faults) for n in range(5))
 
 
 def test_a_frozen_sidecar_delays_the_turn_once_and_the_guard_allows(live, world):
@@ -79,6 +77,8 @@ def test_a_frozen_sidecar_delays_the_turn_once_and_the_guard_allows(live, world)
     assert (vault / "4.md").exists()
     live.assert_no_gap()
     assert "完成了" in get(world.doc("问题"))
+    faults = [fault["message"] for fault in world.run("status", "--json", code=1).json["faults"]]
+    assert all(any(f"{vault / f'{n}.md'} ran unguarded" in fault for fault in faults) for n in range(5))
 
 
 def test_a_frozen_sidecar_is_replaced_and_catches_up(live, world):
