@@ -1,18 +1,23 @@
-"""The real DSH with and without the plugin, and the vault's costs beside one step: `python -m benchmarks.live`."""
+"""The real DSH with and without the plugin, and the vault's costs beside one step: `python -m benchmarks.live`.
 
-import json
+With `first` as its argument it times only the first step of a session.
+"""
+
 import os
 import random
-import subprocess
+import shutil
+import statistics
+import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.common import KBPROJ, medians, percentile, report, scratch, seconds
+from benchmarks.common import medians, percentile, report, scratch, seconds
+from benchmarks.interfaces import home_with, sidecar
 from kbproj.base.settings import Settings
 from kbproj.features.vault.live import LiveIndex
-from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
 from tests.support.live import Live, commit_all, make_vault
 from tests.support.logs import Log
 from tests.support.scripted_dsh import ScriptedModel, call, harness, say
@@ -80,38 +85,25 @@ def steps(root, configs):
             for live in random.sample(lives, len(lives)):
                 totals[live] += turn(live)
         time.sleep(1)
-        [sidecar] = lives[-1].sidecars()
+        [child] = lives[-1].sidecars()
         first, second, *others = totals.values()
         alone = (first + second) / 2
         return (
             alone,
             second / first,
             *(took / alone for took in others),
-            sidecar.memory_info().rss / 2**20,
-            sidecar.cpu_percent(2),
+            child.memory_info().rss / 2**20,
+            child.cpu_percent(2),
         )
 
 
 def round_trips(root, vault):
     """Seconds of each guard decision and each unchanged pre-step, through the sidecar's pipe."""
     log = Log("s", root).ask("问")
-    environment = os.environ | {"DSH_HOME": str(root / "piped")}
-    with subprocess.Popen(
-        [*KBPROJ, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-    ) as sidecar:
-
-        def ask(op, lines=(), **request):
-            sidecar.stdin.write(
-                json.dumps({"op": op, "count": len(lines), **request}).encode() + b"\n" + b"".join(lines)
-            )
-            sidecar.stdin.flush()
-            return json.loads(sidecar.stdout.readline())["result"]
-
-        ask("configure", protocol=PROTOCOL, profile="bench", config={"vaultRoot": str(vault)})
-        ask("open", session="s", header=log.header)
+    with sidecar(root / "piped", log, {"vaultRoot": str(vault)}) as ask:
         time.sleep(4)
-        [notice] = ask("step", session="s")
-        ask("events", log.message(notice["text"], "plugin:dsh-kbproj").lines, session="s")
+        [notice] = ask("step")
+        ask("events", log.message(notice["text"], "plugin:dsh-kbproj").lines)
         corpus = [
             (name, line.split(maxsplit=1)[1].removeprefix("out: ").replace("⏎", "\n"))
             for name in ("bash", "pwsh")
@@ -125,10 +117,10 @@ def round_trips(root, vault):
                 "takesWorkdir": True,
                 "arguments": {"command": command, "workdir": str(vault)},
             }
-            guards.append(seconds(lambda request=request: ask("guard", session="s", **request)))
-            ask("step", session="s")  # After a call that may write a draft, this one is not an unchanged step.
+            guards.append(seconds(lambda request=request: ask("guard", **request)))
+            ask("step")  # After a call that may write a draft, this one is not an unchanged step.
             time.sleep(0.003)
-            pre_steps.append(seconds(lambda: ask("step", session="s") == [] or 1 / 0))
+            pre_steps.append(seconds(lambda: ask("step") == [] or 1 / 0))
         return guards, pre_steps
 
 
@@ -152,19 +144,52 @@ def rescanning(vault):
     )
 
 
+def first_steps(root):
+    """Each new session says "continue", and its one step is answered at once."""
+    worlds = [home_with(root / name, 1000) for name in ("alone", "briefed")]
+    with ExitStack() as stack:
+        lives = [Live(world, stack.enter_context(ScriptedModel())) for world in worlds]
+        lives[1].install()
+        for live in lives:
+            shutil.rmtree(live.world.home / "sessions")  # DSH did not write them.
+            live.dsh = stack.enter_context(harness(live.world.home, live.world.workspace, live.model))
+
+        def first_step(live):
+            time.sleep(0.5)
+            return seconds(lambda: live.dsh.run("继续", session_id=f"s{next(numbers)}"))
+
+        time.sleep(3)
+        alone, briefed = medians(41, *(partial(first_step, live) for live in lives))
+        assert lives[1].sent("kb-briefing")
+    detail = f"{briefed * 1e3:.0f} ms against {alone * 1e3:.0f}"
+    report("a session's first step / DSH alone", briefed / alone, at_most=1.1, detail=detail)
+
+
+def report_rounds(name, ratios, **target):
+    """The mean, with twice its standard error."""
+    error = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+    report(name, statistics.mean(ratios), detail=f"± {error:.3f}", **target)
+
+
+def many_steps(root):
+    vault = large_vault(root / "vault")
+    everything = {"vaultRoot": str(vault), "hideMcpWriteTools": True, "includeSubagents": True}
+    rounds = [steps(root, (None, None, {}, everything)) for _ in range(ROUNDS)]
+    alone, control, plain, full, memory, cpu = zip(*rounds, strict=True)
+    step = statistics.median(alone) / STEPS
+    report("one step of DSH alone, ms", step * 1e3)
+    report_rounds("200 steps, a second DSH alone / the first (noise)", control)
+    report_rounds("200 steps, default settings / DSH alone", plain, at_most=1.1)
+    report_rounds("200 steps, every feature on / DSH alone", full, at_most=1.05)
+    report("idle sidecar, MB", max(memory), at_most=100, detail=f"{statistics.median(cpu):.1f}% of a core")
+    for name, times in zip(("guard decision", "unchanged pre-step"), round_trips(root, vault), strict=True):
+        slowest = percentile(times, 0.99)
+        report(f"{name} at p99 / one step", slowest / step, at_most=0.1, detail=f"{slowest * 1e3:.2f} ms")
+    rescanning(vault)
+
+
 if __name__ == "__main__":
     with scratch() as root:
-        vault = large_vault(root / "vault")
-        everything = {"vaultRoot": str(vault), "hideMcpWriteTools": True, "includeSubagents": True}
-        [(alone, control, plain, full, memory, cpu)] = medians(
-            ROUNDS, lambda: steps(root, (None, None, {}, everything))
-        )
-        step = alone / STEPS
-        report("200 steps, a second DSH alone / the first (noise)", control)
-        report("200 steps, default settings / DSH alone", plain, at_most=1.1, detail=f"a step: {step * 1e3:.1f} ms")
-        report("200 steps, every feature on / DSH alone", full, at_most=1.05)
-        report("idle sidecar, MB", memory, at_most=100, detail=f"{cpu:.1f}% of a core")
-        for name, times in zip(("guard decision", "unchanged pre-step"), round_trips(root, vault), strict=True):
-            slowest = percentile(times, 0.99)
-            report(f"{name} at p99 / one step", slowest / step, at_most=0.1, detail=f"{slowest * 1e3:.2f} ms")
-        rescanning(vault)
+        first_steps(root)
+        if sys.argv[1:] != ["first"]:
+            many_steps(root)

@@ -1,8 +1,13 @@
-"""Rebuild, append and import: `python -m benchmarks.log [MEGABYTES]`."""
+"""Rebuild, append and import: `python -m benchmarks.log [FOLDER]`.
+
+FOLDER keeps the logs that the real DSH writes for it, which takes two minutes, for the next run.
+"""
 
 import os
 import sys
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from uuid import uuid4
 
 import orjson
@@ -11,9 +16,11 @@ from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
 from benchmarks.common import KBPROJ, medians, process, report, scratch, seconds
 from benchmarks.generate import generate, session
+from benchmarks.record import logs_in, record
 from kbproj.events.lines import check
 from kbproj.log.sessions import SessionWriter
 from kbproj.log.store import Store
+from tests.support.world import put
 
 BARE = """
 import glob, sys, orjson
@@ -47,10 +54,23 @@ def peer_recorder(path):
     return recorder
 
 
-def rebuilding(root, megabytes):
+def recorded(source, folder, workspaces):
+    """Six copies of 100 MB that the real DSH wrote, each under new ids. Gives the bytes and events."""
+    if not source.exists():
+        record(source, 100)
+    size = events = 0
+    for number, log in enumerate(log for _ in range(6) for log in logs_in(source)):
+        first, _, lines = log.partition(b"\n")
+        header = orjson.loads(first) | {"id": f"s{number}", "cwd": str(workspaces[number % len(workspaces)])}
+        put(folder / "project" / header["id"] / "session.v4.jsonl", orjson.dumps(header) + b"\n" + lines)
+        size, events = size + len(lines), events + lines.count(b"\n")
+    return size, events
+
+
+def rebuilding(root, name, write_logs):
     home, workspaces = root / "home", [root / f"project{number}" for number in range(8)]
-    size, events = generate(home / "sessions", workspaces, megabytes=megabytes)
-    print(f"{size / 2**20:,.0f} MB, {events:,} events, {size / events / 1024:.1f} KB an event")
+    size, events = write_logs(home / "sessions", workspaces)
+    print(f"{name}: {size / 2**20:,.0f} MB, {events:,} events, {size / events / 1024:.1f} KB an event")
     process([*KBPROJ, "import"], home)
     recorder = peer_recorder(root / "peer.db")
     for path in home.glob("kbproj/session/*/*.jsonl"):
@@ -72,6 +92,7 @@ def rebuilding(root, megabytes):
     report("rebuild on 2 cores / bare orjson", two[0] / bare[0], at_most=0.5, detail=f"{two[0]:.2f} s")
     report("rebuild --jobs 1, times the peer's replay", peer[0] / one[0], at_least=4, detail=f"peer: {peer[0]:.2f} s")
     for workspace in workspaces:
+        workspace.mkdir()
         process([*KBPROJ, "render", "--workspace", workspace], home)
     bare, two = medians(
         3, lambda: process([sys.executable, "-c", BARE, home]), lambda: process([*KBPROJ, "rebuild"], home)
@@ -126,5 +147,7 @@ def importing(root):
 if __name__ == "__main__":
     with scratch() as root:
         appending()
-        rebuilding(root, int([*sys.argv, 1024][1]))
+        source = Path(sys.argv[1]) if sys.argv[1:] else root / "recording"
+        rebuilding(root / "real", "Written by DSH", partial(recorded, source))
+        rebuilding(root / "generated", "Generated", partial(generate, megabytes=600))
         importing(root)

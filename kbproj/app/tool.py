@@ -72,6 +72,8 @@ class Tool(Generic[A]):
     replies: Mapping[type, str]
     writes: bool = False
     """It changes tasks or memory, and so waits its turn behind the project's other writes."""
+    searches: bool = False
+    """It loads indexes or dictionaries, so a host that runs for long may have another process run it."""
     needs_vault: bool = False
     stands_in_for_blocks: bool = False
     """It gives what is sent unasked wherever a host can add to the conversation. Such a host leaves it out."""

@@ -23,12 +23,13 @@ def finder(pattern: str) -> Callable[[bytes], bool]:
     return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
 
 
-def matches(pattern: str, text: str, hint: str) -> Iterator[re.Match[str]]:
-    """The matches that lie within a line. Only lines with the `hint`, which a `finder` looks for, are tried."""
-    has_hint = finder(hint)
+def matches(pattern: str, text: str, *hints: str) -> Iterator[re.Match[str]]:
+    """The matches that lie within a line. Only lines with all `hints`, which a `finder` looks for, are tried."""
+    first, *others = map(finder, hints)
     start = 0
     for line in text.split("\n"):
         end = start + len(line) + 1
-        if has_hint(line.encode(errors="replace")):
+        encoded = line.encode(errors="replace")
+        if first(encoded) and all(has_hint(encoded) for has_hint in others):
             yield from compiled(pattern).finditer(text, start, end)
         start = end

@@ -57,6 +57,9 @@ def telling_line(output: str) -> str:
 def window(details: wire.FileDetails, content: list[wire.Content]) -> Window | None:
     """The lines that a `read` gave."""
     if isinstance(details.lines, list) and isinstance(details.offset, int) and isinstance(details.total_lines, int):
+        match details.lines:
+            case [*_, {"number": int(last)}]:
+                return Window(details.offset, last, details.total_lines)
         return Window(details.offset, details.offset + len(details.lines) - 1, details.total_lines)
     text = wire.text_of(content)  # Older logs have no details, but the text says the same.
     footer = compiled(_READ_FOOTER).search(text[-160:])

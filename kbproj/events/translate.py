@@ -209,7 +209,7 @@ class Translator(wire.Fields, gc=True):
         return [*started, *self._finish(data, seq, time)]
 
     def _result(self, raw: bytes, seq: int, time: int) -> Events:
-        line = wire.message_line(raw)
+        line = wire.result_line(raw)
         if isinstance(line.surface_op, wire.Replacement):  # pruning, not a second call
             self._replace(seq, line.surface_op)
             return []
@@ -272,6 +272,7 @@ def _secrets(value: object, seq: int, time: int) -> Events:
 
 
 def _secrets_in_parts(content: list[wire.Content], seq: int, time: int) -> Events:
-    if any(masking.may_hold_secret(bytes(part.text)) for part in content if part.type != "reasoning"):
-        return _secrets(wire.text_of(content), seq, time)
+    found = [masking.worth_reading(bytes(part.text)) for part in content if part.type == "text"]
+    if any(found):
+        return _secrets("\n".join(map(loads, filter(None, found))), seq, time)
     return []

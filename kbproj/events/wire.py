@@ -55,7 +55,7 @@ class FileDetails(Fields):
 
     path: Any = None
     offset: Any = None
-    lines: list[Raw] | int | str | None = None
+    lines: list[Any] | int | str | None = None
     total_lines: Any = None
 
 
@@ -136,6 +136,16 @@ _arguments = json.Decoder(Arguments).decode
 def message_line(raw: bytes) -> MessageLine:
     """A line that carries a message, a call or a result."""
     return decode(_message_line, raw)
+
+
+def result_line(raw: bytes) -> MessageLine:
+    """A tool's result. That of a read repeats each line in its details; of those only the last is kept."""
+    end = raw.rfind(b'],"totalLines":', -400)
+    last = raw.rfind(b',{"number":', 0, end) if end > 0 else -1
+    start = raw.find(b',"lines":[{"number":', 0, last) if last > 0 else -1
+    if start > 0:
+        raw = raw[:start] + b',"lines":[' + raw[last + 1 :]
+    return message_line(raw)
 
 
 @cache

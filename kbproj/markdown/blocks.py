@@ -82,11 +82,13 @@ class _LiteralSpans:
         if fields is not None:
             at = text[: len(text) - len(rest)].rstrip("\n").count("\n") + 1
             yield range(at)
-        while at < len(self.lines):
-            end = self._end_of_fence(at) or self._end_of_comment(at)
+        for start in [
+            number for number, line in enumerate(self.lines) if line.lstrip().startswith(("```", "~~~", "<!--"))
+        ]:
+            end = start >= at and (self._end_of_fence(start) or self._end_of_comment(start))
             if end:
-                yield range(at, end + 1)
-            at = (end or at) + 1
+                yield range(start, end + 1)
+                at = end + 1
 
     def _next_line(self, start: int, pattern: str) -> int | None:
         matches = re.compile(pattern).match

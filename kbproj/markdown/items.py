@@ -131,12 +131,23 @@ def _end_of_block(lines: list[Line], start: int) -> int:
     return len(lines)
 
 
+@lru_cache(2**14)
+def _item_of_one_line(text: str) -> Item | None:
+    """Most of a long file is such items, and they are the same from one version to the next."""
+    return Item(text, "", True, meaning_of(without_bullet(text))) if opens_item(Line(text, False)) else None
+
+
 def split_items(lines: list[Line]) -> Iterator[tuple[Item, Line]]:
     """Each block, not yet known by anything, with its first line."""
     start = 0
     while start < len(lines) and lines[start].is_blank:
         start += 1
+    bullets = [line.text.startswith("- ") and not line.literal for line in lines] + [False]
     while start < len(lines):
+        if bullets[start] and bullets[start + 1] and (item := _item_of_one_line(lines[start].text)):
+            yield item, lines[start]
+            start += 1
+            continue
         end = after = _end_of_block(lines, start)
         while after < len(lines) and lines[after].is_blank:
             after += 1
@@ -148,6 +159,9 @@ def split_items(lines: list[Line]) -> Iterator[tuple[Item, Line]]:
 
 def numbered(items: Iterable[Item]) -> list[Item]:
     """The items of a file, with keys that tell repeated ones apart."""
+    items = list(items)
+    if len({item.key for item in items}) == len(items):
+        return items
     seen: Counter[str] = Counter()
     found = []
     for item in items:

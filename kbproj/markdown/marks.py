@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from kbproj.base.paths import short_hash
@@ -19,6 +20,7 @@ class Marks(NamedTuple):
     """The file has no mark, or only the one with which format 1 named a task's turns."""
 
 
+@lru_cache(2)
 def take_marks(text: str) -> tuple[str, Marks]:
     """The text without its marks, and what they say. A file that has none descends from the render ""."""
     renders: list[str] = []
@@ -26,7 +28,7 @@ def take_marks(text: str) -> tuple[str, Marks]:
     is_format_1 = True
     kept: list[Line] = []
     for line in scan(text):
-        found = None if line.literal else _MARK.fullmatch(line.text)
+        found = None if line.literal or "kbproj:" not in line.text else _MARK.fullmatch(line.text)
         if found is None:
             kept.append(line)
             continue

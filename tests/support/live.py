@@ -143,7 +143,7 @@ class Live:
                     self.world.home
                 ):
                     found.append(process)
-        return found
+        return [process for process in found if process.parent() not in found]  # not their helpers
 
     def during_the_pause(self, action):
         """Runs `action` once the model's shell command has made the file `started`."""

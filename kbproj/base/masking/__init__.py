@@ -3,6 +3,7 @@
 `labels` and `forms` find where a secret may stand, and `values` judges what stands there.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import is_dataclass
 from functools import lru_cache
@@ -21,9 +22,11 @@ VERSION = 2
 MASK = "[REDACTED]"
 
 # A hint, and later on its line a letter beside a digit or a symbol. A line ends the same way in JSON.
+# All tool output passes through it. A hint with `.*` in it would make it several times slower.
 _WORTH_READING = (
     rf"(?i)(?:{labels.HINT}|{forms.HINT})(?:[^\\\n]|\\[^n])*(?:[a-z][!@#$%^&*]?[0-9]|[0-9][a-z]|[a-z0-9][!@#$][a-z0-9])"
 )
+_LINE_END, _LINE_END_IN_JSON = re.compile(rb"\n"), re.compile(rb"\\n(?<!\\\\n)")
 _SHORT = 2000
 _JUDGED = 190
 """A long value is judged by about this much of its start, and then masked to its end."""
@@ -144,6 +147,27 @@ def may_hold_secret(raw: bytes) -> bool:
     return finder(_WORTH_READING)(raw)
 
 
+def _telling_lines(raw: bytes, line_end: re.Pattern[bytes]) -> Iterator[bytes]:
+    """The lines that may hold a secret. They are few, so they are found by halving and not line by line."""
+    pending = [(0, len(raw))]
+    while pending:
+        start, end = pending.pop()
+        if end - start <= 2 * _SHORT and not may_hold_secret(raw[start:end]):
+            continue
+        if cut := line_end.search(raw, (start + end) // 2, end) or line_end.search(raw, start, end):
+            pending += [(cut.end(), end), (start, cut.start())]
+        elif may_hold_secret(raw[start:end]):
+            yield raw[start:end]
+
+
+def worth_reading(quoted: bytes) -> bytes | None:
+    """Of a JSON string, the part in which to look for secrets, as a JSON string. Of a long one, that is a few lines."""
+    if len(quoted) <= _SHORT:
+        return quoted if may_hold_secret(quoted) else None
+    lines = list(_telling_lines(quoted[1:-1], _LINE_END_IN_JSON))
+    return b'"' + rb"\n".join(lines) + b'"' if lines else None
+
+
 def secrets_in(value: Any, key: str = "") -> Iterator[str]:
     """The secrets in a text or in JSON data that should be hidden wherever they recur."""
     if isinstance(value, dict):
@@ -155,6 +179,6 @@ def secrets_in(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, str):
         text = _without_colour(f"{key}: {value}")
         if len(text) > _SHORT:
-            text = "\n".join(line for line in text.split("\n") if may_hold_secret(line.encode(errors="replace")))
+            text = b"\n".join(_telling_lines(text.encode(errors="replace"), _LINE_END)).decode()
         found = (text[start:end] for start, end in _spans(text))
         yield from filter(is_distinctive, found)

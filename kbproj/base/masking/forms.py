@@ -34,11 +34,11 @@ _WEBHOOKS = (
 )
 # Programs, and the option after which each takes a password.
 _OPTIONS = {
-    r"sshpass|(?:docker|podman|helm registry|oc|az|cf|nerdctl|skopeo) login|mongo\w*|useradd|usermod|cqlsh": r"-p ?",
-    r"(?:mysql|mariadb)\w{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
+    r"sshpass|(?:docker|podman|helm registry|oc|az|cf|nerdctl|skopeo) login|mongo[a-z]*|useradd|usermod|cqlsh": r"-p ?",
+    r"(?:mysql|mariadb)[a-z_]{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
     r"(?:redis|valkey)-cli": "-a ",
-    r"sqlcmd|bcp|isql|ipmitool|mosquitto_\w+|(?:un)?zip": "-P ?",
-    r"ldap\w+|security add-\w+-password": "-w ",
+    r"sqlcmd|bcp|isql|ipmitool|mosquitto_[a-z]+|(?:un)?zip": "-P ?",
+    r"ldap[a-z]+|security add-[a-z]+-password": "-w ",
     r"ssh-keygen": "-[NP] ",
     r"plink|pscp": "-pw ",
     r"openssl": r"(?:-k |-pass(?:in|out)? pass:)",
@@ -59,7 +59,7 @@ FORMS = [
     ),
     Form(_VENDOR_HINT, rf"(?:(?<![\w-])|(?<=\\n))(?=[\w.-]{{0,60}}[0-9A-Z])({_VENDORS})"),
     Form("[0-9]:aa", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),
-    Form("hook|ftqq", rf"(?:{_WEBHOOKS})([\w/@-]{{16,}})", Evidence.NEAR_KEY),
+    Form("hooks?[./]|ftqq", rf"(?:{_WEBHOOKS})([\w/@-]{{16,}})", Evidence.NEAR_KEY),
     Form("bearer", r"(?i:bearer) +([\w.~+/=!-]{6,})", _KEY),
     Form("authorization", r"(?i:authorization)[\"'\]]*\s?[:=,]\s?[\"']?(?:[A-Za-z-]+ +)?([\w.~+/=:-]{8,})", _KEY),
     Form(
@@ -97,7 +97,7 @@ FORMS = [
     ),
     *(
         Form(
-            program.replace(r"(?= +-)", ""),
+            rf"(?:{program.replace('(?= +-)', '')})\b[^:]",
             rf"\b(?:{program})\b(?:(?![|;&] )[^\n]){{0,300}}? {option}(?![ -]){VALUE}",
             _PASSWORD,
         )

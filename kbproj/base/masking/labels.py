@@ -10,8 +10,6 @@ Span = tuple[int, int]
 
 _STRONG_HINT = "pass|恢复|提取码|mima|pw|secret|token|cred|pin|密|口令|钥|令牌|凭[证据]|授权码|账[号户]|憑證|金鑰"
 _WEAK_HINT = r"code|key|auth|login|[as]k\b|sig"
-HINT = f"{_STRONG_HINT}|{_WEAK_HINT}"
-"""Every label holds one of these."""
 _NOT_PROSE = "[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z]|[0-9]{4}|[=:：＝|>\"'`]"
 LINE_HINT = f"(?i:{_STRONG_HINT})|(?i:{_WEAK_HINT}).*(?:{_NOT_PROSE})|(?:{_NOT_PROSE}).*(?i:{_WEAK_HINT})"
 """A line that is worth reading. Words such as "key" and "code" are too common in plain prose to be enough."""
@@ -32,6 +30,20 @@ _LABEL = (
     rf"(?i)(?:(?P<password>{_PASSWORD})|(?P<key>{_KEY})"
     rf"|(?:{_VAGUE}))s?(?=(?P<suffix>(?<![a-z])|(?!(?-i:[a-z]))[\w-]{{0,24}}))"
 )
+
+
+def _without_looking_behind(pattern: str) -> str:
+    """The quick engine cannot. A word then starts after a sign, after a line end in JSON, or with a capital."""
+
+    def at_start(words: re.Match[str]) -> str:
+        capitalised = "|".join(f"(?-i:{word[0].upper()}){word[1:]}" for word in words[1].split("|"))
+        return rf"(?:^|[^a-z]|\\[nt])(?:{words[1]})|{capitalised}"
+
+    return re.sub(re.escape(_START) + r"\(\?:([a-z|]+)\)", at_start, pattern)
+
+
+HINT = _without_looking_behind(f"{_PASSWORD}|{_KEY}|{_VAGUE}")
+"""Every label matches this, in any letter case."""
 # `password_file` and `TOKEN_TTL` say something about a secret, and are none. Nor is a `cache_key` or a `pad_token`.
 _ABOUT = r"(?i)id$|name|file|path|dir|ur[il]|hash|len|type|count|ttl|expir|polic|alg|size|ref|version|field|print|arn"
 _OTHER_KIND = (
@@ -90,7 +102,7 @@ def value_span(found: re.Match[str]) -> tuple[Span, bool]:
 
 def labelled(text: str) -> Iterator[Span]:
     """Where the labelled secrets of a text stand."""
-    for label in matches(_LABEL, text, LINE_HINT):
+    for label in matches(_LABEL, text, LINE_HINT, f"(?i){HINT}"):
         before = text[max(label.start() - 80, 0) : label.start()].rpartition("\n")[2]
         if compiled(_ABOUT).search(label["suffix"]) or compiled(_OTHER_KIND).search(before[-16:]):
             continue

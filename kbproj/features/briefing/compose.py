@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from kbproj.app.app import App
 from kbproj.app.blocks import wrap
@@ -44,8 +45,8 @@ def _current_book(app: App, project: Project) -> tuple[TaskBook, list[str]]:
     book, outcome = TaskBook(app, project), Outcome()
     if project.is_here and book.folder.is_dir():
         with suppress(Busy), book.stream.locked(_PATIENCE), task_folder(app, project, outcome) as folder:
-            latest = [thread for thread in brief.threads(book) if thread.is_open][:_MOST_OTHERS]
-            folder.survey.take(id for thread in latest for id in thread.members)
+            latest = islice((thread for thread in brief.threads(book) if thread.is_open), _MOST_OTHERS)
+            folder.survey.take_changed(id for thread in latest for id in thread.members)
     return book, outcome.problems
 
 

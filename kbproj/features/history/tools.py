@@ -132,5 +132,6 @@ TOOLS = [
         RecallCall,
         kb_recall,
         {Hits: _CITE + _HITS, Changes: _CITE + _CHANGES, Opened: _CITE + _OPENED},
+        searches=True,
     )
 ]

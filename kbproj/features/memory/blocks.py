@@ -93,15 +93,27 @@ def _whole(lines: list[_Line], chosen: list[_Line], limit: int) -> str:
     return wrap(MEMORY_TAG, [_LEAD, *body])
 
 
-def _lines(found: list[Memory], settings: Settings) -> list[_Line]:
-    longest = max(min(settings.max_injected_chars // 2, _LONGEST_CALLED), 100)
-    every = [_Line.of(entry, 20 * longest if entry.pinned else longest) for entry in _by_rank(found)]
-    return list({line.label: line for line in every}.values())
+class _LatestLines:
+    """Each new session of a project starts from the same lines. It is a service of the app."""
+
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self._known: tuple[object, list[_Line]] = None, []
+
+    def of(self, found: list[Memory]) -> list[_Line]:
+        settings, (last, lines) = self.app.settings, self._known
+        situation = [(scope.path, scope.revision()) for scope in found], settings
+        if situation != last:
+            longest = max(min(settings.max_injected_chars // 2, _LONGEST_CALLED), 100)
+            every = [_Line.of(entry, 20 * longest if entry.pinned else longest) for entry in _by_rank(found)]
+            lines = list({line.label: line for line in every}.values())
+            self._known = situation, lines
+        return lines
 
 
 def memory_block(app: App, project: Project, message: str) -> str:
     """What a session with this first message would be sent. It is "" if there are no entries."""
-    lines = _lines(scopes(app, project), app.settings)
+    lines = app.service(_LatestLines).of(scopes(app, project))
     return _whole(lines, _choose(lines, app.settings, message), app.settings.max_injected_chars) if lines else ""
 
 
@@ -127,7 +139,7 @@ class _Injection:
         situation = [scope.revision() for scope in found], message, sent and (sent.seq, sent.last_seq), settings
         if situation == self._settled:
             return None
-        lines = _lines(found, settings)
+        lines = session.app.service(_LatestLines).of(found)
         chosen = _choose(lines, settings, message)
         if sent is not None:
             text = self._update(sent, lines, chosen)

@@ -1,7 +1,7 @@
 """`kbproj memory …`."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,9 @@ from kbproj.features.memory import history as past
 from kbproj.features.memory.file import ScopeName
 from kbproj.features.memory.scope import Memory, ShownEntry
 from kbproj.features.memory.scopes import scope_named, scopes
-from kbproj.features.memory.seen import Seen, seen_by
+
+if TYPE_CHECKING:
+    from kbproj.features.memory.seen import Seen
 
 Scopes = Annotated[ScopeName | None, typer.Option(help="Which memory. Default: all.")]
 Scope = Annotated[ScopeName | None, typer.Option(help="Which memory. Default: project.")]
@@ -96,7 +98,7 @@ def _report_erased(scope: Memory, erased: past.Erased, json: bool) -> None:
     console.conclude(scope.outcome)
 
 
-def _show_seen(changes: list[past.ShownChange], sightings: list[list[Seen]], json: bool) -> None:
+def _show_seen(changes: list[past.ShownChange], sightings: list[list["Seen"]], json: bool) -> None:
     if json:
         console.emit([vars(change) | {"seen": seen} for change, seen in zip(changes, sightings, strict=True)])
         return
@@ -121,6 +123,8 @@ def history(
         logged = [found for found in scopes(app, project, scope, outcome) if scope or found.scope != "team"]
         changes = [change for found in logged for change in past.history(found, key)]
         if seen:
+            from kbproj.features.memory.seen import seen_by
+
             _show_seen(changes, seen_by(app, project, changes), json)
             console.conclude(outcome)
             return

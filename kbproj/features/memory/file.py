@@ -57,7 +57,7 @@ def empty_file(scope: ScopeName, project_name: str, language: Language) -> str:
 
 
 def _in_notes_after(line: Line, in_notes: bool) -> bool:
-    mark = None if line.literal else _NOTES.match(line.text)
+    mark = None if line.literal or line.text.startswith("- ") else _NOTES.match(line.text)
     return not mark["end"] if mark else in_notes
 
 
@@ -106,6 +106,7 @@ def read_entry(block: Block, time: int, zone: clock.Zone) -> Entry | None:
     return Entry(key=key, text=text, src=src, time=time, pinned=pins > 0, line=block.raw)
 
 
+@lru_cache(4)  # A write looks at the last version again, and at the new one twice.
 def memory_items(text: str) -> list[Item]:
     """A file as items. An entry is known by its key, and its date and origin are nothing that a person changes."""
     items = []
@@ -165,12 +166,12 @@ def _spell(pieces: list[Piece], state: MemoryState, zone: clock.Zone) -> str:
             entry = state.entries[piece.id]
             text = _with_pin(entry.line or indent + _line(entry, zone), entry.pinned)
         texts.append(text)
-        indent = " " * (len(text) - len(text.lstrip(" "))) if piece.id else ""
+        indent = " " * (len(text) - len(text.lstrip(" "))) if piece.id and text.startswith(" ") else ""
     return "".join(reversed(texts))
 
 
 def _with_pin(line: str, pinned: bool) -> str:
-    if pinned == (_PIN.search(line) is not None):
+    if pinned == ("<!--" in line and _PIN.search(line) is not None):
         return line
     return line.replace("\n", " <!-- pinned -->\n", 1) if pinned else _PIN.sub("", line)
 

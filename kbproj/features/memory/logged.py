@@ -9,6 +9,7 @@ from kbproj.app.outcome import Compared, Outcome
 from kbproj.app.project import Project, Projects
 from kbproj.app.upkeep import is_sound, leaving_alone
 from kbproj.base import clock, files, paths
+from kbproj.base.errors import KbError
 from kbproj.events.own import Entry, MemoryEdited, MemorySet, OwnEvent
 from kbproj.features.memory.file import empty_file, memory_items, read_memory, write_memory
 from kbproj.features.memory.scope import Memory
@@ -17,7 +18,7 @@ from kbproj.log.stream import LOCK_SECONDS, Busy
 from kbproj.markdown import disk
 from kbproj.markdown.items import Item
 from kbproj.markdown.synced import Edit, SyncedFile
-from kbproj.markdown.versions import Versions
+from kbproj.markdown.versions import Versions, version_id
 from kbproj.projections.memory import MemoryState, memory
 
 _EARLIER_STATES = 30
@@ -129,11 +130,22 @@ class LoggedMemory(Memory):
         is_sound(self.app, self.path)
         return saved
 
+    def _is_as_last_seen(self) -> bool:
+        """Then there is nothing to log, and no lock is needed. A fault that was recorded of it is over."""
+        with suppress(KbError, OSError):
+            saved, seen = disk.read(self.path), self.file.versions.on_disk()
+            if saved and seen and seen.id == version_id(saved.text):
+                is_sound(self.app, self.path)
+                return True
+        return False
+
     def refresh(self, patience: float = LOCK_SECONDS) -> None:
         """Record a hand edit, if the file looks changed and the lock can be had. It never writes the file."""
         signature, seen = files.signature(self.path), self.app.service(_FilesSeen)
         last, problems = seen.get(self.path, (None, []))
-        if signature != last or (problems and last is None):
+        if signature != last and not problems and self._is_as_last_seen():
+            seen[self.path] = files.settled(signature), []
+        elif signature != last or (problems and last is None):
             found, settled = Outcome(), files.settled(signature)
             with suppress(Busy), self.stream.locked(patience):
                 with leaving_alone(self.app, self.path, found):

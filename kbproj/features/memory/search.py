@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from kbproj.app.app import App
+from kbproj.events.own import Entry
 from kbproj.features.memory.scope import Memory, ShownEntry
 from kbproj.index.query import read_query
 from kbproj.index.ranking import Candidate, rank
@@ -55,16 +56,15 @@ def search(app: App, scopes: list[Memory], text: str) -> Found:
     return Found(matches[0].verdict if matches else "none", found, notes)
 
 
-def near_duplicates(entries: list[ShownEntry], text: str) -> list[ShownEntry]:
-    """The entries that share most of their terms with a text."""
-    new = _terms(text)
-
-    def likeness(entry: ShownEntry) -> float:
+def near_duplicates(entries: dict[str, Entry], text: str) -> list[str]:
+    """The ids of the entries that share most of their terms with a text."""
+    new, likeness = _terms(text), {}
+    for id, entry in entries.items():
         old = _terms(entry.text)
-        return 2 * len(new & old) / max(len(new) + len(old), 1)
-
-    similar = [entry for entry in entries if likeness(entry) >= _SIMILAR]
-    return sorted(similar, key=likeness, reverse=True)[:_MOST_SIMILAR]
+        if not new.isdisjoint(old):
+            likeness[id] = 2 * len(new & old) / (len(new) + len(old))
+    similar = [id for id, share in likeness.items() if share >= _SIMILAR]
+    return sorted(similar, key=likeness.__getitem__, reverse=True)[:_MOST_SIMILAR]
 
 
 def called_for(entries: list[ShownEntry], message: str) -> list[int]:

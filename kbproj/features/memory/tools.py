@@ -98,7 +98,8 @@ def _similar(scope: Memory, call: MemoryCall) -> list[ShownEntry]:
     from kbproj.features.memory.search import near_duplicates
 
     written = id_of(call.key, call.text or "")
-    return near_duplicates([entry for entry in scope.entries() if entry.id != written], call.text or "")
+    others = {id: entry for id, entry in scope.current() if id != written}
+    return [scope.show(id, others[id]) for id in near_duplicates(others, call.text or "")]
 
 
 def _to_forget(scope: Memory, call: MemoryCall) -> list[str]:
@@ -178,5 +179,12 @@ TOOLS = [
         {Entries: _ENTRY + _ENTRIES, Remembered: _ENTRY + _REMEMBERED, Forgotten: _ENTRY + _FORGOTTEN},
         writes=True,
     ),
-    Tool("memory_search", "Search long-term memory.", SearchCall, search_memory, {Entries: _ENTRY + _ENTRIES}),
+    Tool(
+        "memory_search",
+        "Search long-term memory.",
+        SearchCall,
+        search_memory,
+        {Entries: _ENTRY + _ENTRIES},
+        searches=True,
+    ),
 ]

@@ -103,6 +103,10 @@ class Library:
             return None
         return self._refresh(update) if earlier else running.result()  # An earlier look may have missed a change.
 
+    def finish(self) -> None:
+        """Wait for any update that is still going on."""
+        wait([self._running] if self._running else [])
+
     def _state(self, stale: list[Staleness] | None, *, was_updated: bool) -> IndexState:
         state = IndexState(partial=stale is None)
         if was_updated:
@@ -291,3 +295,8 @@ class Libraries:
             if len(self._open) > _LIBRARIES_KEPT:
                 del self._open[next(iter(self._open))]
         return library
+
+    def finish(self) -> None:
+        """Wait for every update that is still going on."""
+        for library in list(self._open.values()):
+            library.finish()

@@ -97,13 +97,22 @@ TOOLS = [
         SearchCall,
         kb_search,
         {Answer: _ANSWER + _FRESHNESS},
+        searches=True,
     ),
-    Tool("kb_index", "Update the search index. Rarely needed.", Arguments, kb_index, {IndexState: _INDEX + _FRESHNESS}),
+    Tool(
+        "kb_index",
+        "Update the search index. Rarely needed.",
+        Arguments,
+        kb_index,
+        {IndexState: _INDEX + _FRESHNESS},
+        searches=True,
+    ),
     Tool(
         "kb_stats",
         "What the search index holds and leaves out.",
         Arguments,
         kb_stats,
         {IndexState: _INDEX + _FRESHNESS},
+        searches=True,
     ),
 ]

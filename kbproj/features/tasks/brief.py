@@ -18,7 +18,7 @@ from kbproj.features.tasks.book import TaskBook
 from kbproj.features.tasks.handoff import Handoff, Words
 from kbproj.features.tasks.names import name_from, subject_of
 from kbproj.features.tasks.turns import TurnReader
-from kbproj.projections.tasks import Task
+from kbproj.projections.tasks import Task, TasksState
 
 ESSENTIAL, IMPORTANT, USEFUL, EXTRA = range(4)
 """The order in which lines get their share of the budget."""
@@ -64,18 +64,25 @@ class Thread:
     @property
     def latest(self) -> Task:
         """The one that was worked on last."""
+        if len(self.members) == 1:
+            return self.task
         return max(self.members.values(), key=lambda task: (not task.talk, task.updated))
 
     @property
     def is_open(self) -> bool:
         """Whether there is work left in it, as far as anyone has said."""
-        was_closed = self.task.status == "done" and "status" in self.task.changed
-        return not (was_closed or self.latest.talk or self.latest.status == "done")
+        task, latest = self.task, self.latest
+        was_closed = task.status == "done" and "status" in task.changed
+        return not (was_closed or latest.talk or latest.status == "done")
 
 
 def threads(book: TaskBook) -> list[Thread]:
     """The project's tasks as threads, the latest first. A document that someone deleted is left out."""
-    tasks = {id: task for id, task in book.state.tasks.items() if task.presence in ("present", "lost")}
+    return book.derived(_threads)
+
+
+def _threads(state: TasksState) -> list[Thread]:
+    tasks = {id: task for id, task in state.tasks.items() if task.presence in ("present", "lost")}
     found: dict[str, Thread] = {}
     for id, task in tasks.items():
         first = task.continues if task.continues in found and task.named_by == "kbproj" else id

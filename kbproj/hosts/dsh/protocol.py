@@ -42,6 +42,13 @@ class Configure(Frame):
     config: Any = None
 
 
+class Assist(Frame):
+    """In place of `configure`, from a sidecar to its helper: take these settings, and do nothing unasked."""
+
+    op: Literal["assist"]
+    config: dict[str, Any]
+
+
 class Recover(Frame):
     """Finish these sessions from DSH's own files."""
 
@@ -122,6 +129,8 @@ class FromPerson(AboutSession):
     health: Health = Field(default_factory=Health)
     locale: str | None = None
     """DSH's, if it is known."""
+    header: dict[str, Any] | None = None
+    """Of a session that is not open in this process. It is only looked at, and nothing of it is logged."""
 
 
 class CallTool(FromPerson):
@@ -139,13 +148,12 @@ class RunCommand(FromPerson):
 class AskTab(FromPerson):
     op: Literal["tab"]
     body: dict[str, Any]
-    header: dict[str, Any] | None = None
-    """Of a session that this DSH does not have open. It is only looked at, and nothing of it is logged."""
 
 
 Request = (
     Ping
     | Configure
+    | Assist
     | Recover
     | ReportFaults
     | Open

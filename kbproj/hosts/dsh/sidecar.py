@@ -27,6 +27,7 @@ from kbproj.base import jsontext
 from kbproj.base.errors import KbError, explain
 from kbproj.base.languages import Language, Message, translate
 from kbproj.base.masking import mask
+from kbproj.base.settings import read_settings
 from kbproj.base.text import encodable
 from kbproj.events import results
 from kbproj.events.header import read_header
@@ -38,12 +39,12 @@ from kbproj.features.vault.guard import AskAgain, Deny, Guard, Question
 from kbproj.hosts.dsh import protocol
 from kbproj.hosts.dsh.background import Background, lane_of
 from kbproj.hosts.dsh.command import run_command
+from kbproj.hosts.dsh.helper import Helper
 from kbproj.hosts.dsh.protocol import Request, Result
 from kbproj.hosts.dsh.tap import Tap, header_line
 
 _DRAIN_SECONDS = 10
 _FIRST_STEP_PATIENCE = 1.2
-_SLOW_VIEWS = ("search", "turns")
 _ROUTINE = ["step/start", "step/end", "assistant/message", "tool/call", "tool/result", "job/registered", "job/settled"]
 
 
@@ -62,6 +63,8 @@ class Sidecar:
         self.app = app
         self.background = Background(app)
         self.taps: dict[str, Tap] = {}
+        self._helper: Helper | None = Helper(app)
+        """None in the helper itself."""
         self._out = out
         self._writing = threading.Lock()
 
@@ -69,6 +72,10 @@ class Sidecar:
         """Answer until DSH closes the pipe or dies. Then finish what it has sent."""
         for line in source:
             self._receive(line, source)
+        if self._helper is None:
+            self._finish_indexing()
+            return
+        self._helper.stop()
         self.background.lanes.drain(_DRAIN_SECONDS)
         cut_off = [id for id, tap in self.taps.items() if tap.is_logged]
         for id, tap in list(self.taps.items()):
@@ -77,6 +84,11 @@ class Sidecar:
         if cut_off:
             self.background.recover(cut_off)
         self.background.stop(_DRAIN_SECONDS)
+
+    def _finish_indexing(self) -> None:
+        from kbproj.features.search.library import Libraries
+
+        self.app.service(Libraries).finish()
 
     def _receive(self, line: bytes, source: BinaryIO) -> None:
         frame = protocol.Frame()
@@ -139,6 +151,9 @@ class Sidecar:
                 return protocol.Pong(version=__version__, protocol=protocol.VERSION)
             case protocol.Configure():
                 return self._configure(request)
+            case protocol.Assist():
+                self._helper = None
+                self.app.settings, _ = read_settings(request.config)
             case protocol.Recover():
                 self.background.recover(request.sessions)
             case protocol.ReportFaults():
@@ -171,6 +186,8 @@ class Sidecar:
         raise KbError(Message("session {id} is not open in the sidecar", id=request.session))
 
     def _caller(self, request: protocol.FromPerson, call: str = "") -> Caller:
+        if request.header:
+            return Caller(LiveSession(self.app, read_header(header_line(request.header))), call, request.health)
         return Caller(self._tap(request).session, call, request.health)
 
     def _language(self, request: protocol.FromPerson) -> Language:
@@ -297,17 +314,17 @@ class Sidecar:
         if tool.writes:
             self._tap(request).has_written = True
             return Later(lane_of(caller.session.project), work, needed=True)
+        if tool.searches and self._helper:
+            return Later((tool.name, request.session), partial(self._helper.ask, request, caller.session, "en"))
         return Later((tool.name, request.session), work)
 
     def _tab(self, request: protocol.AskTab) -> Later:
-        from kbproj.hosts.dsh.tab.views import answer
+        from kbproj.hosts.dsh.tab.views import SEARCHING, answer
 
-        if request.header:
-            caller = Caller(LiveSession(self.app, read_header(header_line(request.header))), health=request.health)
-        else:
-            caller = self._caller(request)
-        lane = "tab", request.session, request.body.get("view") in _SLOW_VIEWS
-        return Later(lane, partial(answer, caller, request.body, self._language(request)))
+        caller, language = self._caller(request), self._language(request)
+        if self._helper and request.body.get("view") in SEARCHING:
+            return Later(object(), partial(self._helper.ask, request, caller.session, language))
+        return Later(("tab", request.session), partial(answer, caller, request.body, language))
 
 
 def serve(app: App) -> None:

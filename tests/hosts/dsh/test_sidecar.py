@@ -6,9 +6,12 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
+from kbproj.hosts.dsh import helper
 from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
+from kbproj.hosts.dsh.protocol import CallTool
 from tests.support.live import make_vault
 from tests.support.logs import Log
 from tests.support.world import eventually, get, put, tree
@@ -155,3 +158,34 @@ def test_after_a_backup_is_restored_under_it_a_write_is_visible(world, pipe):
     assert "Saved" in remember("四")
     assert "四 的值" in pipe.ask("tool", session="s", name="memory", arguments={"action": "read"})["result"]
     assert world.entries().keys() == set("一二三四")
+
+
+def test_a_helper_searches_is_replaced_if_it_dies_and_ends_with_the_sidecar(world, pipe):
+    put(world.workspace / "a.md", "网关的超时是 45 秒")
+    pipe.ask("configure", protocol=PROTOCOL, profile="p")
+    pipe.open(Log("s", world.workspace).ask("问"))
+
+    def search(**arguments):
+        return pipe.ask("tool", session="s", name="kb_search", arguments=arguments)
+
+    assert "a.md:1" in search(query="网关超时")["result"]
+    assert "did you mean query" in search(quer="x")["error"]
+    for child in psutil.Process(pipe.process.pid).children(recursive=True):
+        child.kill()
+    assert eventually(lambda: "a.md:1" in search(query="网关超时").get("result", ""))
+    helpers = psutil.Process(pipe.process.pid).children(recursive=True)
+    pipe.process.stdin.close()
+    assert helpers and eventually(
+        lambda: not any(child.is_running() and child.status() != "zombie" for child in helpers)
+    )
+
+
+def test_an_idle_helper_ends_and_another_takes_the_next_search(world, monkeypatch):
+    monkeypatch.setattr(helper, "IDLE_SECONDS", 0.1)
+    world.remember("端口", "固定用 9090")
+    asked = helper.Helper(world.app)
+    request = CallTool(op="tool", session="s", name="memory_search", arguments={"query": "端口"})
+    for _ in range(2):
+        before = set(psutil.Process().children())
+        assert "9090" in asked.ask(request, world.session(), "en")
+        eventually(lambda before=before: set(psutil.Process().children()) <= before)

@@ -13,28 +13,45 @@ from kbproj.base.languages import Language, translate
 from kbproj.base.masking import mask, mask_all
 from kbproj.base.paths import short_hash
 from kbproj.hosts.dsh.protocol import TabAnswer
-from kbproj.hosts.dsh.tab import history, memory, search, session, tasks
+from kbproj.hosts.dsh.tab import memory, session, tasks
 from kbproj.hosts.dsh.tab.request import TabRequest
 
-VIEWS: dict[str, Callable[[Caller, TabRequest], object]] = {
+View = Callable[[Caller, TabRequest], object]
+
+SEARCHING = ("search", "excerpt", "turns", "turn")
+"""These views load the text engine, and only when they are asked for."""
+
+_VIEWS: dict[str, View] = {
     "tasks": tasks.listed,
     "task": tasks.one,
     "document": tasks.document,
     "source": tasks.source,
     "set-status": tasks.set_status,
-    "turns": history.turns,
-    "turn": history.turn,
     "memory": memory.listed,
     "values": memory.values,
     "save": memory.save,
     "pin": memory.pin,
     "forget": memory.forget,
     "restore": memory.restore,
-    "search": search.hits,
-    "excerpt": search.excerpt,
     "session": session.overview,
     "dismiss": session.dismiss,
 }
+
+
+def _view(name: str) -> View:
+    if name in _VIEWS:
+        return _VIEWS[name]
+    from kbproj.hosts.dsh.tab import history, search
+
+    views: dict[str, View] = {
+        "search": search.hits,
+        "excerpt": search.excerpt,
+        "turns": history.turns,
+        "turn": history.turn,
+    }
+    if name not in views:
+        raise KbError(f"there is no view {name!r}")
+    return views[name]
 
 
 def _translated(value: Any, language: Language) -> Any:
@@ -52,9 +69,7 @@ def answer(caller: Caller, body: object, language: Language) -> TabAnswer:
     """What the tab asked for; or only its tag, if the tab shows just that already."""
     try:
         request = TabRequest.model_validate(body)
-        if request.view not in VIEWS:
-            raise KbError(f"there is no view {request.view!r}")
-        result = VIEWS[request.view](caller, request)
+        result = _view(request.view)(caller, request)
     except (KbError, ValueError, OSError) as error:
         return TabAnswer(error=mask(translate(explain(error), language)))
     data = _translated(result, language)
