@@ -3,8 +3,10 @@
 import importlib
 import json
 import re
+import subprocess
 import sys
 import tomllib
+from typing import get_args
 
 import pytest
 
@@ -12,6 +14,8 @@ from kbproj import projections
 from kbproj.app.tool import all_tools
 from kbproj.base.settings import Settings
 from kbproj.cli.commands import MODULES
+from kbproj.events import session
+from kbproj.hosts.dsh import protocol
 from tests.support.world import ROOT, get, put
 
 DOCS = ROOT / "docs"
@@ -75,12 +79,20 @@ def test_ci_runs_the_readmes_test_command():
     assert re.search(r".*-m pytest", get(ROOT / "README.md"))[0] in get(ROOT / ".ci" / "run")
 
 
-def test_the_briefing_in_the_manual_is_what_the_model_gets(world):
-    log = world.log().ask("Add retries to the payment webhook.")
-    log.todos(completed=["Read the handler"], in_progress=["Add backoff"], pending=["Update the docs"])
-    log.message("Do not touch the billing schema.").tool("write", file_path="webhook.py")
-    world.own(log.run("pytest tests/test_webhook.py", "FAILED tests/test_webhook.py::test_retry - Timeout", 1))
-    undated = re.sub(r"[\d-]+ \d\d:\d\d", "", world.run("brief", "continue").out)
-    for page in (ROOT / "README.md", ROOT / "README.zh.md"):
-        shown = re.search(r"(?s)```text\n(.*?)```", get(page))[1]
-        assert re.sub(r"[\d-]+ \d\d:\d\d", "", shown).splitlines() == undated.splitlines()[2:-1]
+def test_the_python_example_runs_and_the_events_that_the_page_names_exist():
+    page = get(DOCS / "api.md")
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {"__name__": __name__})
+    assert all(hasattr(session, name) for name in re.findall(r"`([A-Z]\w+)`", page.partition("| Session events")[2]))
+
+
+def test_the_protocols_page_lists_every_request_and_its_example_holds(world):
+    page = get(DOCS / "protocol.md")
+    ops = [get_args(kind.model_fields["op"].annotation)[0] for kind in get_args(protocol.Request)]
+    assert [op for op in ops if f"`{op}`" not in page] == []
+    requests, replies = (re.findall(rf"(?m)^{sign} (.*)", page) for sign in "><")
+    done = subprocess.run(
+        [sys.executable, "-m", "kbproj", "serve"], input="\n".join([*requests, ""]), capture_output=True, text=True
+    )
+    first, *rest = map(json.loads, done.stdout.splitlines())
+    assert first["result"].items() >= json.loads(replies[0])["result"].items()
+    assert rest == [json.loads(reply) for reply in replies[1:]]

@@ -54,6 +54,7 @@ def test_a_drive_that_is_away_during_a_write_loses_nothing(world, monkeypatch):
     world.write(next=["第二步"])
     assert not world.workspace.exists()
     (world.root / "away").rename(world.workspace)
+    monkeypatch.chdir(world.workspace)
     world.turn()
     assert (world.task()["sections"], edits(world)) == ({"next": ["第二步"]}, [])
     assert "- 第二步" in get(world.doc())
