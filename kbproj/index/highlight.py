@@ -9,5 +9,9 @@ def matched_words(text: str, query: str) -> list[str]:
     for run, word in set(runs(text)):
         if word and not asked.isdisjoint(terms(word)):
             found.add(word)
-        found.update(part for part in (*pairs(run), *run) if normal(part) in asked)
+        covered = [normal(character) in asked for character in run]
+        for at, pair in enumerate(pairs(run)):
+            if normal(pair) in asked:
+                covered[at : at + 2] = True, True
+        found.update("".join(c if is_in else " " for c, is_in in zip(run, covered, strict=True)).split())
     return sorted(found, key=lambda word: (-len(word), word))

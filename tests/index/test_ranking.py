@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from kbproj.features.search.library import Library
+from kbproj.index.highlight import matched_words
 from tests.support.world import put
 
 
@@ -90,3 +91,7 @@ def test_chinese_is_found_without_rjieba(world, monkeypatch):
     put(world.workspace / "缓存.md", "缓存在夜里清空。\n")
     found = world.run("search", "网关的超时是多少", "--json").json
     assert (found["verdict"], found["hits"][0]["path"]) == ("found", "代理.md")
+
+
+def test_what_is_highlighted_is_whole_words_and_whole_runs():
+    assert matched_words("金额要加千分位, then Retries", "千分位 retry") == ["Retries", "千分位"]

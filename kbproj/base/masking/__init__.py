@@ -21,10 +21,11 @@ VERSION = 2
 
 MASK = "[REDACTED]"
 
-# A hint, and later on its line a letter beside a digit or a symbol. A line ends the same way in JSON.
+# A hint, and later on its line, or on the next after a colon, a letter beside a digit or a symbol. It reads JSON too.
 # All tool output passes through it. A hint with `.*` in it would make it several times slower.
 _WORTH_READING = (
-    rf"(?i)(?:{labels.HINT}|{forms.HINT})(?:[^\\\n]|\\[^n])*(?:[a-z][!@#$%^&*]?[0-9]|[0-9][a-z]|[a-z0-9][!@#$][a-z0-9])"
+    rf"(?i)(?:{labels.HINT}|{forms.HINT})(?:[:：][ |>]*(?:\\r)?(?:\\n|\n))?"
+    r"(?:[^\\\n]|\\[^n])*(?:[a-z][!@#$%^&*]?[0-9]|[0-9][a-z]|[a-z0-9][!@#$][a-z0-9])"
 )
 _LINE_END, _LINE_END_IN_JSON = re.compile(rb"\n"), re.compile(rb"\\n(?<!\\\\n)")
 _SHORT = 2000
@@ -162,7 +163,7 @@ def _telling_lines(raw: bytes, line_end: re.Pattern[bytes]) -> Iterator[bytes]:
 
 def worth_reading(quoted: bytes) -> bytes | None:
     """Of a JSON string, the part in which to look for secrets, as a JSON string. Of a long one, that is a few lines."""
-    if len(quoted) <= _SHORT:
+    if len(quoted) <= 4 * _SHORT:  # It may be short in characters, and is then read as a whole.
         return quoted if may_hold_secret(quoted) else None
     lines = list(_telling_lines(quoted[1:-1], _LINE_END_IN_JSON))
     return b'"' + rb"\n".join(lines) + b'"' if lines else None

@@ -34,11 +34,12 @@ _WEBHOOKS = (
 )
 # Programs, and the option after which each takes a password.
 _OPTIONS = {
-    r"sshpass|(?:docker|podman|helm registry|oc|az|cf|nerdctl|skopeo) login|mongo[a-z]*|useradd|usermod|cqlsh": r"-p ?",
-    r"(?:mysql|mariadb)[a-z_]{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
+    r"(?:docker|podman|helm registry|oc|az|cf|nerdctl|skopeo) login": r"-p ?",
+    r"sshpass|mongo[a-z0-9_]*|useradd|usermod|cqlsh": r"-p ?",
+    r"(?:mysql|mariadb)[a-z0-9_]{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
     r"(?:redis|valkey)-cli": "-a ",
-    r"sqlcmd|bcp|isql|ipmitool|mosquitto_[a-z]+|(?:un)?zip": "-P ?",
-    r"ldap[a-z]+|security add-[a-z]+-password": "-w ",
+    r"sqlcmd|bcp|isql|ipmitool|mosquitto_[a-z0-9_]+|(?:un)?zip": "-P ?",
+    r"ldap[a-z0-9_]+|security add-[a-z]+-password": "-w ",
     r"ssh-keygen": "-[NP] ",
     r"plink|pscp": "-pw ",
     r"openssl": r"(?:-k |-pass(?:in|out)? pass:)",

@@ -33,11 +33,11 @@ _LABEL = (
 
 
 def _without_looking_behind(pattern: str) -> str:
-    """The quick engine cannot. A word then starts after a sign, after a line end in JSON, or with a capital."""
+    """The quick engine cannot. A word then starts after a sign, an escape or a colour code, or with a capital."""
 
     def at_start(words: re.Match[str]) -> str:
         capitalised = "|".join(f"(?-i:{word[0].upper()}){word[1:]}" for word in words[1].split("|"))
-        return rf"(?:^|[^a-z]|\\[nt])(?:{words[1]})|{capitalised}"
+        return rf"(?:^|[^a-z]|\\[nrt]|[0-9\[][mk])(?:{words[1]})|{capitalised}"
 
     return re.sub(re.escape(_START) + r"\(\?:([a-z|]+)\)", at_start, pattern)
 

@@ -7,7 +7,7 @@ import typer
 from kbproj.app import console
 from kbproj.app.options import Json, Workspace, command_group, open_project
 from kbproj.app.project import Projects
-from kbproj.features.briefing.compose import Briefing, for_new_session
+from kbproj.features.briefing.compose import Briefing, for_new_session, with_memory
 
 commands = command_group()
 
@@ -25,12 +25,7 @@ def brief(
         is_off = app.service(Projects).is_off(project)
         briefing = Briefing() if is_off else for_new_session(app, project, " ".join(message or ()), task)
         if memory and not is_off:
-            from kbproj.features.memory.blocks import memory_block
-
-            block = memory_block(app, project, " ".join(message or ()))
-            if block:
-                briefing.text = f"{block}\n{briefing.text}".rstrip()
-                briefing.sources[:0] = [[] for _ in block.split("\n")]
+            briefing = with_memory(app, project, " ".join(message or ()), briefing)
     if json:
         sources = [[source.model_dump() for source in line] for line in briefing.sources]
         console.emit({"text": briefing.text, "task": briefing.task, "sources": sources})

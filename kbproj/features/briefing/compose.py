@@ -93,3 +93,11 @@ def for_own_task(app: App, project: Project, session: str) -> Briefing:
     thread = next((thread for thread in brief.threads(book) if id in thread.members), None)
     thread = thread or brief.unfiled_thread(book, session)
     return _briefing(_LEAD_OF_OWN, brief.Detail(book, thread, running=session).lines(), thread)
+
+
+def with_memory(app: App, project: Project, message: str, briefing: Briefing) -> Briefing:
+    """All that a new session in DSH would be sent, for an agent that has to ask: the memory, and then the briefing."""
+    from kbproj.features.memory.blocks import memory_block
+
+    lines = memory_block(app, project, message).splitlines()
+    return Briefing("\n".join([*lines, briefing.text]).strip(), briefing.task, [[] for _ in lines] + briefing.sources)

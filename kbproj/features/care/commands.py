@@ -219,11 +219,11 @@ def compact(json: Json = False) -> None:
 @commands.command()
 def purge(session: Session, yes: Yes = False, json: Json = False) -> None:
     """Erase a session from the store and the documents for good."""
+    from kbproj.features.care.purge import project_of
     from kbproj.features.care.purge import purge as erase
 
     with open_app() as app:
-        if not app.store.is_purged(session):
-            app.session(session)
+        project_of(app, session)  # It refuses an unknown one before the question is asked.
         if not (yes or console.confirm(f"Erase session {session} from kbproj's log? This cannot be undone.")):
             raise KbError("nothing was erased; answer y, or pass --yes")
         result = erase(app, session)

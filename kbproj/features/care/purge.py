@@ -23,17 +23,34 @@ class Purged(Outcome):
     """Copies of the session's text that purging does not reach, and why."""
 
 
+def project_of(app: App, session: str) -> Project:
+    """The project of a session that can be purged: one that is logged, was purged, or has written through MCP."""
+    projects = app.service(Projects)
+    if app.store.session(session).current() is None:
+        if app.store.is_purged(session):
+            return projects.by_id(app.store.tombstone(session).read_text("utf-8"))
+        written_to = next(_workspaces_naming(app, session), None) if "-mcp-" in session else None
+        if written_to:
+            return projects.as_stored(written_to)
+    header = read_header(app.session(session).header())
+    return projects.of_session(header.cwd or "", header.created_at)
+
+
+def _workspaces_naming(app: App, session: str) -> Iterator[str]:
+    name = jsontext.dumps(session)
+    for id in app.store.workspaces():
+        stream = app.store.workspace(id)
+        if any(name in raw for raw in stream.lines(stream.existing())):
+            yield id
+
+
 def purge(app: App, session: str) -> Purged:
     """Erase a session from the store and from every maintained file.
 
     Its stream goes last, because it tells what to look for. So running this again finishes a purge that was cut short.
     """
     result, stream, tombstone = Purged(), app.store.session(session), app.store.tombstone(session)
-    if tombstone.exists() and stream.current() is None:
-        project = app.service(Projects).by_id(tombstone.read_text("utf-8"))
-    else:
-        header = read_header(app.session(session).header())
-        project = app.service(Projects).of_session(header.cwd or "", header.created_at)
+    project = project_of(app, session)
     with stream.locked():
         files.write(tombstone, project.id.encode(), private=True)
     result.remaining += [f"DSH's own log: {folder}" for folder in own_folders(app, session)]
@@ -61,11 +78,7 @@ def purge(app: App, session: str) -> Purged:
 def _projects_holding(app: App, session: str, own: Project) -> Iterator[Project]:
     """Its own, and any that has adopted one of its documents or has since joined another."""
     yield own
-    name = jsontext.dumps(session)
-    for id in app.store.workspaces():
-        stream = app.store.workspace(id)
-        if id != own.id and any(name in raw for raw in stream.lines(stream.existing())):
-            yield app.service(Projects).as_stored(id)
+    yield from (app.service(Projects).as_stored(id) for id in _workspaces_naming(app, session) if id != own.id)
 
 
 def _other_sessions(app: App, session: str) -> Iterator[str]:

@@ -187,7 +187,9 @@ def full_turns(app: App, session: str) -> list[FullTurn]:
 
 def open_turn(history: History, session: str, number: int) -> WholeTurn:
     """One turn of the project in full. The start of a session's id is enough."""
-    named = [session] if session in history.sessions else [id for id in history.sessions if id.startswith(session)]
+    named = [id for id in history.sessions if id.startswith((session, f"session-{session}"))]
+    if session in named:
+        named = [session]
     if len(named) != 1:
         raise KbError(f"this project has {'several sessions' if named else 'no session'} {session}")
     [session], app = named, history.app

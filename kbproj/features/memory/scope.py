@@ -146,6 +146,10 @@ class Memory(ABC):
             self.log(MemoryForgotten(ids=ids, origin=origin, time=clock.now() if time is None else time))
         return gone
 
+    def forget_value(self, id: str, entry: Entry) -> None:
+        """Forget one of the entries that `current` gave. If its key is disputed, the other values stay."""
+        self.forget([id])
+
     def require(self, key: str) -> str:
         """`find`, for a key that the user named."""
         if id := self.find(key):

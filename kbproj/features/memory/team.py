@@ -12,7 +12,7 @@ from kbproj.app.upkeep import is_sound, leaving_alone
 from kbproj.base import clock, files
 from kbproj.base.errors import KbError, explain
 from kbproj.base.text import one_line
-from kbproj.events.own import Entry, OwnEvent
+from kbproj.events.own import Entry, OwnEvent, Piece
 from kbproj.features.memory.file import empty_file, read_entry, read_memory, write_memory
 from kbproj.features.memory.scope import Memory, ShownEntry
 from kbproj.markdown import blocks, disk, inline
@@ -81,6 +81,24 @@ class TeamMemory(Memory):
         for entry in entries:
             entry.disputed = values[entry.id] > 1
         return entries
+
+    def forget_value(self, id: str, entry: Entry) -> None:
+        last, layout = self._state.entries.pop(id), []
+        for piece in self._state.layout or ():
+            line = piece.text or last.line
+            if piece.id != id:
+                layout.append(piece)
+            elif line != entry.line:
+                layout.append(Piece(text=line))
+        self._state.layout, self._changed = layout, True
+
+    def put_back(self, line: str) -> None:
+        """Add an entry just as the file had it, unless it is there."""
+        if all(entry.line != line for _, entry in self.current()):
+            layout = self._state.layout = self._state.layout or []
+            after = max((at + 1 for at, piece in enumerate(layout) if piece.id), default=len(layout))
+            layout.insert(after, Piece(text=line))
+            self._changed = True
 
     @contextmanager
     def editing(self) -> Iterator[None]:

@@ -20,6 +20,8 @@ _PROBES = frozenset(
     "ls dir cat type head tail grep rg egrep find which where command test [ diff cmp stat pgrep select-string".split()  # noqa: SIM905
 )
 _CALLS_OF_AN_INQUIRY = 2
+_REMEMBERING = ("kb_recall", "memory_search", "memory")
+"""A question about the past that these answer is no work of its own."""
 _PREAMBLE = re.compile(r"^(?:\s*(?:cd|pushd|set-location|source|export|\.) [^;&\n]*(?:&&|;|\n))*", re.IGNORECASE)
 _LAUNCHERS = re.compile(r"^(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |\S*python[\d.]* -m )+")
 
@@ -45,7 +47,8 @@ class FiledTurn(NamedTuple):
             turn.tools or sentences.has_topic(turn.question)
         )
         acted = self.changed or turn.commands or turn.delivered or turn.subagents
-        looked_into_it = sum(turn.tools.values()) >= _CALLS_OF_AN_INQUIRY
+        lookups = sum(count for name, count in turn.tools.items() if name not in _REMEMBERING)
+        looked_into_it = lookups >= _CALLS_OF_AN_INQUIRY
         return bool(acted or looked_into_it or turn.goal or turn.todos or turn.plan or was_cut_short)
 
 

@@ -25,6 +25,7 @@ class TaskRow:
     """`active`, `done`, `blocked`, `talk`, or a person's own word."""
     updated: str
     purpose: str
+    """If nobody has written one, the task that it continues."""
     sources: list[str]
     id: str
     missing: bool
@@ -98,13 +99,16 @@ def _selected(folder: TaskFolder, selection: Selection) -> list[str]:
 def row_of(folder: TaskFolder, id: str, task: Task) -> TaskRow:
     """A task as a list shows it."""
     file = folder.survey.renaming.get(id, task.file)
+    purpose = "".join(task.sections.get("purpose", [])[:1])
+    if not purpose and task.continues:
+        purpose = f"↳ {folder.book.state.tasks.get(task.continues, task).name}"
     return TaskRow(
         name=mask(task.name),
         file=file,
         status=status_word(task, WORDS[task.language]),
         state=_state_of(task),
         updated=clock.minute(task.updated, folder.book.app.zone),
-        purpose=excerpt("".join(task.sections.get("purpose", [])[:1]), 120),
+        purpose=excerpt(purpose, 120),
         sources=list(task.sources),
         id=id,
         missing=file not in folder.survey.names,

@@ -34,6 +34,11 @@ class Installation(Model):
         witness = Path(kbproj.__file__)
         return cls(python=sys.executable, witness=str(witness), modified=witness.stat().st_mtime_ns // 10**9)
 
+    def was_upgraded(self) -> bool:
+        """Whether the running kbproj has since been installed in its place."""
+        now = self.this_one()
+        return self.witness == now.witness and self.modified != now.modified
+
     @staticmethod
     def is_temporary() -> bool:
         """Whether this runs from a cache, as under `uvx` or `pipx run`."""

@@ -10,6 +10,8 @@ from kbproj.app import console
 from kbproj.app.app import App
 from kbproj.app.diagnostics import VERBOSE
 from kbproj.app.options import Json, Yes, command_group, open_app, vault_folder
+from kbproj.app.outcome import Outcome
+from kbproj.base.errors import KbError, explain
 
 EachWithPlugin = Annotated[str | None, typer.Option(metavar="NAME", help="Default: each that has the plugin.")]
 
@@ -52,12 +54,16 @@ def install(
         question = f"{plugin} is enabled, and kbproj replaces it. Carry over its settings and disable it?"
         return yes or console.confirm(question)
 
-    folder = None if vault is None else vault_folder(vault)
+    outcome, folder = Outcome(), None if vault is None else vault_folder(vault)
     with open_app() as app:
         names = usual(app.home) if profile is None else [profile]
         for name in names:
             _warn_of_desktop(name)
-            console.say("\n".join(installer.install(app, name, folder, replace)))
+            try:
+                console.say("\n".join(installer.install(app, name, folder, replace)))
+            except KbError as error:  # The other profiles go on.
+                outcome.problems.append(explain(error))
+        console.conclude(outcome)
         if profile is None and (others := [name for name in existing(app.home) if name not in names]):
             console.say(f"Left alone: {', '.join(others)}. Name one with --profile to install there too.")
         if Installation.is_temporary():

@@ -74,9 +74,11 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
         for folder in (bundle, profile.folder / SOURCE)
         if not (folder / name).is_file() or (folder / name).read_bytes() != content
     }
-    yield _check(
-        "bundle", f"missing or outdated: {', '.join(sorted(differing))}" if differing else None, __version__, again
-    )
+    if installation.was_upgraded():
+        yield Finding("bundle", True, "older than kbproj; it renews itself at DSH's next start")
+    else:
+        fault = f"missing or outdated: {', '.join(sorted(differing))}" if differing else None
+        yield _check("bundle", fault, __version__, again)
     yield _check("row", "; ".join(row_problems(profile)), "enabled", f"correct row {ROW} in {patch.path}")
     yield _check("sidecar", _ping(app, python), f"answers, run by {python}", again)
     old = ", ".join(plugin.package for plugin in still_enabled(profile))

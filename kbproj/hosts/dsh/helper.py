@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from itertools import count
 
@@ -19,6 +19,7 @@ from kbproj.base.languages import Language, Message
 from kbproj.hosts.dsh import protocol
 
 IDLE_SECONDS = 30
+PING_SECONDS = 5.0
 
 
 class _Process:
@@ -42,12 +43,19 @@ class _Process:
         assert self.child.stdin
         id, reply = next(self._ids), Future[protocol.Reply]()
         self.waiting[id] = reply
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             self.child.stdin.write(request.model_copy(update={"id": id}).model_dump_json().encode() + b"\n")
             self.child.stdin.flush()
         if self.has_ended:
             self._fail_all()
         return reply
+
+    def wait_for(self, reply: Future[protocol.Reply]) -> protocol.Reply:
+        """A search may take long, but a helper that does not even answer a ping is frozen, and is ended."""
+        while not wait([reply], PING_SECONDS).done:
+            if not wait([reply, self.send(protocol.Ping(op="ping"))], 3 * PING_SECONDS, FIRST_COMPLETED).done:
+                self.child.kill()
+        return reply.result()
 
     def _listen(self) -> None:
         assert self.child.stdout
@@ -88,9 +96,10 @@ class Helper:
         with self._lock:
             if self._process is None or self._process.has_ended:
                 self._process = _Process(self.app)
-            pending = self._process.send(request.model_copy(update={"header": header, "locale": language}))
+            process = self._process
+            pending = process.send(request.model_copy(update={"header": header, "locale": language}))
         try:
-            reply = pending.result()
+            reply = process.wait_for(pending)
         finally:
             self._end_later()
         if reply.error is not None:

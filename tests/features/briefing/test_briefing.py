@@ -165,3 +165,10 @@ def test_an_inquiry_that_changed_no_file_is_open_work(world):
     log = world.log().ask("Why did retention drop?").read("data/a.csv").read("data/b.csv")
     world.finish(log.say("It drops on Android. Should a day mean 24 hours?").end())
     assert "24 hours" in briefing(world, "continue")
+
+
+def test_a_question_about_the_past_does_not_take_over_continue(world):
+    world.finish(world.log("work").ask("Port the parser").todos(pending=["Handle escapes"]).end())
+    aside = world.log("aside").ask("How did we fix the amount format?")
+    world.finish(aside.tool("kb_recall", query="amount").tool("kb_recall", session="x", turn=1).say("By locale").end())
+    assert "Handle escapes" in world.run("brief", "continue").out

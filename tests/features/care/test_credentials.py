@@ -37,3 +37,20 @@ def test_a_value_that_was_labelled_once_is_masked_wherever_it_recurs(world, labe
     assert "made4up" not in everything_shown(world)
     assert holding("made4up", world.workspace, world.home / "memory", world.home / "kbproj" / "workspace") == []
     assert "别用 [REDACTED]" in get(world.doc(world.documents()[0]))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "这是一段普通的说明文字。\n" * 70 + "密码：\nZq7x9Kp2Lm4\n",
+        "\x1b[01;31m\x1b[Kpass\x1b[m\x1b[K=Zq7x9Kp2Lm4",
+        "progress\rpass=Zq7x9Kp2Lm4",
+        "mysql57 -u root -pZq7x9Kp2Lm4",
+        "C:\\new\\\n" * 3000 + "dbPass=Zq7x9Kp2Lm4\n" + "more\n" * 3000,
+    ],
+    ids=["next line", "coloured", "after a return", "numbered program", "in a long output"],
+)
+def test_a_credential_in_output_is_masked_where_it_recurs(world, output):
+    world.finish(world.log().ask("Connect").run("cat notes", output).say("Connected with Zq7x9Kp2Lm4 fine.").end())
+    assert "Connected with" in get(world.doc("Connect"))
+    assert holding("Zq7x9Kp2Lm4", world.folder) == []

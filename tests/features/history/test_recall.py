@@ -168,3 +168,11 @@ def throw():
 def test_the_file_search_keeps_to_files_and_points_to_the_history(world, past):
     reply = world.call("kb_search", "t", reply=True, query="quokka library")
     assert ("verdict: none" in reply, "kb_recall" in reply, "[1]" in reply) == (True, True, False)
+
+
+def test_the_model_can_open_a_hit_by_the_id_that_it_is_shown(world):
+    session = "session-37cea806-88a4-471d-9b74-c48f382aa4ee"
+    world.turn("Why is the amount format wrong?", "The locale was unset.", session=session)
+    assert f"session {session}, turn 1" in world.call("kb_recall", "new", reply=True, query="amount format")
+    for given in (session, "37cea806"):
+        assert "locale was unset" in world.run("recall", "--session", given, "--turn", 1).out

@@ -81,6 +81,7 @@ def test_after_an_upgrade_the_plugin_renews_itself(live, world):
     runtime = json.loads(get(bundle / "runtime.json"))
     put(bundle / "runtime.json", json.dumps(runtime | {"modified": 1, "tools": []}))
     put(world.home / "profiles/sdk/.kbproj/dsh-kbproj/connect.js", "throw new Error('the old one')")
+    assert "renews itself" in world.run("doctor").out
     assert works(live)
     assert json.loads(get(bundle / "package.json"))["version"] == __version__
     world.run("doctor")

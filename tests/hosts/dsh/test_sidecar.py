@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 
+from kbproj.base.errors import KbError
 from kbproj.hosts.dsh import helper
 from kbproj.hosts.dsh.protocol import VERSION as PROTOCOL
 from kbproj.hosts.dsh.protocol import CallTool
@@ -189,3 +190,17 @@ def test_an_idle_helper_ends_and_another_takes_the_next_search(world, monkeypatc
         before = set(psutil.Process().children())
         assert "9090" in asked.ask(request, world.session(), "en")
         eventually(lambda before=before: set(psutil.Process().children()) <= before)
+
+
+def test_a_frozen_helper_is_replaced(world, monkeypatch):
+    world.remember("端口", "固定用 9090")
+    asked, before = helper.Helper(world.app), set(psutil.Process().children())
+    request = CallTool(op="tool", session="s", name="memory_search", arguments={"query": "端口"})
+    asked.ask(request, world.session(), "en")
+    for child in set(psutil.Process().children()) - before:
+        child.suspend()
+    with monkeypatch.context() as hurried, pytest.raises(KbError, match="try again"):
+        hurried.setattr(helper, "PING_SECONDS", 0.05)
+        asked.ask(request, world.session(), "en")
+    assert "9090" in asked.ask(request, world.session(), "en")
+    asked.stop()

@@ -145,6 +145,8 @@ def test_memory_is_changed_by_keyboard_and_from_two_tabs_in_chinese(web, world, 
         for each, text in ((tab, "改用 8080"), (other, "改用 7070")):
             click(card(each, "9090"), "编辑")
             each.get_by_label("内容", exact=True).fill(text)
+        click(tab, "添加")
+        tab.locator(".kb-draft").get_by_role("button", name="取消").click()
         click(tab, "保存")
         expect(card(other, "端口")).to_contain_text("改用 8080")
         click(other, "保存")

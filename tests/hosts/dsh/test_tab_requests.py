@@ -47,11 +47,34 @@ def test_adding_never_replaces_an_entry_that_was_not_shown(world):
     assert ("another entry has this key" in refused.error, world.entries()) == (True, {"port": "9090"})
 
 
-def test_forgetting_one_side_of_a_dispute_leaves_the_other(world):
+@pytest.mark.parametrize(
+    ("key", "text", "edit"),
+    [
+        ("db.password", "Zq7x9Kp2Lm4", {"key": "db.prod", "text": "[REDACTED]"}),
+        ("db", "password=Zq7x9Kp2Lm4 port 1", {"key": "db", "text": "use [REDACTED] on port 1"}),
+        ("db", "old password=Zq7x9Kp2Lm4 new password=Hn3v8Rt5Wc1", {"key": "db", "text": "new password=[REDACTED]"}),
+    ],
+)
+def test_an_edit_that_would_show_or_lose_a_credential_is_refused(world, key, text, edit):
     world.turn()
-    put(world.memory("team").path, "- `port` 8080\n- `port` 9090\n")
-    ask(world, "forget", **first_entry(world, scope="team"))
-    assert [(entry.text, entry.disputed) for entry in world.memory("team").entries()] == [("8080", False)]
+    ask(world, "save", key=key, text=text)
+    refused = answer(Caller(world.session()), {"view": "save", **edit, **first_entry(world)}, "en")
+    assert "Nothing was saved" in refused.error
+    assert [entry.text for _, entry in world.memory().current()] == [text]
+
+
+def test_in_team_memory_only_the_chosen_value_changes_and_an_undo_gives_its_line_back(world):
+    world.turn()
+    lines = "- `port` 8080\n- `port` 9090\n- `port` password=Zq7x9Kp2Lm4 <!-- pinned -->\n"
+    path = put(world.memory("team").path, lines)
+    seq = ask(world, "forget", **first_entry(world, scope="team"))["seq"]
+    assert get(path) == "- `port` 8080\n- `port` 9090\n"
+    for _ in range(2):
+        ask(world, "restore", scope="team", id="port", seq=seq)
+    assert get(path) == lines
+    put(path, "- `port` 8080\n- `port` 9090\n")
+    ask(world, "save", key="port.dev", text="9090", **first_entry(world, scope="team"))
+    assert world.entries("team") == {"port": "8080", "port.dev": "9090"}
 
 
 def test_a_status_that_was_set_outlasts_the_next_turn(world):

@@ -146,7 +146,7 @@ def test_the_model_gets_each_kind_of_answer_about_the_past(live, world):
         )
         (world.workspace / "fixed.txt").unlink()
         live.turn(shell(check), say("It fails again."), session="b")
-    assert ("verdict: found" in searched, "session=a turn=1" in searched, "verdict: none" in own) == (True,) * 3
+    assert ("verdict: found" in searched, "session a, turn 1" in searched, "verdict: none" in own) == (True,) * 3
     assert ("Repair the check → It passes." in listed, "quokka" in failed) == (True, True)
     assert ("A marker file satisfies it." in blamed, "changed: fixed.txt" in opened) == (True, True)
     assert 'changed "fixed.txt"' in live.sent("kb-recall")[0]

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from tests.support.scripted_dsh import call, say
-from tests.support.world import edit, get
+from tests.support.world import edit, get, holding
 
 
 @contextmanager
@@ -65,6 +65,13 @@ def test_a_write_keeps_what_the_agent_was_not_shown(world):
         assert "switched off" in use("kb_brief", fails=True)
     assert world.task()["sections"]["rules"] == ["新规则", "手写的"]
     assert "Other-Agent-mcp-" in get(world.doc())
+
+
+def test_what_an_agent_wrote_can_be_purged(world):
+    with connected(world.workspace) as use:
+        use("knowledge_base", action="write", task="部署", note="不该留下的话")
+    world.run("purge", "--session", world.task()["sources"][0], "--yes")
+    assert holding("不该留下的话", world.home, world.workspace) == []
 
 
 def test_beside_a_sidecar_its_writes_reach_the_next_dsh_session(live, world):

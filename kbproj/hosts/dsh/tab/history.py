@@ -1,5 +1,6 @@
 """The view History."""
 
+import re
 from dataclasses import dataclass
 
 from kbproj.app.tool import Caller
@@ -30,9 +31,8 @@ class Turn:
 def turns(caller: Caller, request: TabRequest) -> Turns:
     """The turns that answer a query, or one page of all."""
     size = min(caller.app.settings.max_docs, MOST_HITS - 1)
-    question = Question(
-        request.query, file=request.file.strip(), failed=request.failed, limit=size + 1, offset=request.page * size
-    )
+    file = re.sub(r":\d+$", "", request.file.strip())
+    question = Question(request.query, file=file, failed=request.failed, limit=size + 1, offset=request.page * size)
     found = History(caller.app, caller.project).recall(question)
     hits = found.hits[:size]
     is_listing = found.is_listing or not request.query.strip()

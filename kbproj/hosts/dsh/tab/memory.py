@@ -1,9 +1,9 @@
 """The view Memory. A change applies only to the value that was shown, so a second click or tab does no harm."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
+from kbproj.app.app import App
 from kbproj.app.outcome import Outcome
 from kbproj.app.tool import Caller
 from kbproj.base.errors import KbError
@@ -14,6 +14,7 @@ from kbproj.events.own import Entry
 from kbproj.features.memory import history
 from kbproj.features.memory.scope import Memory, ShownEntry, has_words, id_of
 from kbproj.features.memory.scopes import scope_named, scopes
+from kbproj.features.memory.team import TeamMemory
 from kbproj.hosts.dsh.tab.request import TabRequest
 from kbproj.hosts.dsh.tab.titles import title_of
 
@@ -41,9 +42,16 @@ class Listed:
 
 @dataclass
 class Forgot:
-    seq: int | None
-    """What undoes it. Team memory has no history."""
+    seq: int
+    """What `restore` undoes it by."""
     problems: list[str]
+
+
+class _TakenFromTeam(dict[int, str]):
+    """The lines that were forgotten here, for an undo. Team memory has no history in the log."""
+
+    def __init__(self, app: App) -> None:
+        super().__init__()
 
 
 def _version(entry: Entry) -> str:
@@ -98,14 +106,21 @@ def _as_shown(scope: Memory, request: TabRequest) -> Entry | None:
     return next(iter(shown), None)
 
 
-def _with_secrets(text: str, old: Entry) -> str:
-    """An edit is made to masked text. As long as it keeps every mask, what they hide is kept too."""
-    around = mask(old.text, key=old.key).split(MASK)
-    hidden = re.fullmatch("(.+?)".join(map(re.escape, around)), old.text, re.DOTALL)
-    if hidden is None or text.count(MASK) != len(hidden.groups()):
+def _with_secret(text: str, key: str | None, old: Entry | None) -> str:
+    """An edit is made to masked text. What one mask hides is kept, if the new wording still has it masked."""
+    shown = mask(old.text, key=old.key) if old else ""
+    if MASK not in text or (old and shown == old.text):
         return text
-    secrets = iter(hidden.groups())
-    return re.sub(re.escape(MASK), lambda _: next(secrets), text)
+    before, _, after = shown.partition(MASK)
+    if old and shown.count(MASK) == text.count(MASK) == 1:
+        whole = text.replace(MASK, old.text[len(before) : len(old.text) - len(after)])
+        if mask(whole, key=key) == text:
+            return whole
+    raise KbError(
+        Message(
+            "Nothing was saved: what {mask} hides would be lost or shown. Type the value, or take it out.", mask=MASK
+        )
+    )
 
 
 def save(caller: Caller, request: TabRequest) -> Outcome:
@@ -113,7 +128,7 @@ def save(caller: Caller, request: TabRequest) -> Outcome:
     scope, key = _writable(caller, request), request.key.strip() or None
     with scope.editing():
         old = _as_shown(scope, request)
-        text = _with_secrets(request.text, old) if old else request.text
+        text = _with_secret(request.text, key, old)
         id = id_of(key, text)
         rival = scope.state.entries.get(id) if id != request.id else None
         if rival and rival.text != text.strip():
@@ -121,7 +136,7 @@ def save(caller: Caller, request: TabRequest) -> Outcome:
         if rival is None:
             scope.set(key, text, pinned=old.pinned if old else None, spoken=caller.session.journal.language)
         if old and id != request.id:
-            scope.forget([request.id])
+            scope.forget_value(request.id, old)
     return scope.outcome
 
 
@@ -134,21 +149,26 @@ def pin(caller: Caller, request: TabRequest) -> Outcome:
 
 
 def forget(caller: Caller, request: TabRequest) -> Forgot:
-    """Forget the value that was shown. Of a disputed key, the other value stays."""
-    scope = _writable(caller, request)
+    """Forget the value that was shown."""
+    scope, taken = _writable(caller, request), caller.app.service(_TakenFromTeam)
     with scope.editing():
-        shown = _as_shown(scope, request)
-        others = [entry for id, entry in scope.current() if id == request.id and entry != shown]
-        if others:
-            scope.set(others[-1].key, others[-1].text)
-        elif shown:
-            scope.forget([request.id])
-    changes = [] if request.scope == "team" else history.history(scope, request.id)
-    return Forgot(changes[-1].seq if changes else None, scope.outcome.problems)
+        if shown := _as_shown(scope, request):
+            scope.forget_value(request.id, shown)
+    if isinstance(scope, TeamMemory):
+        seq = int(short_hash(f"{scope.path} {request.id} {request.version}"), 16)
+        if shown and shown.line:
+            taken[seq] = shown.line
+        return Forgot(seq, scope.outcome.problems)
+    changes = history.history(scope, request.id)
+    return Forgot(changes[-1].seq if changes else -1, scope.outcome.problems)
 
 
 def restore(caller: Caller, request: TabRequest) -> Outcome:
     """Bring back the value that was shown."""
-    scope = _writable(caller, request)
-    history.restore(scope, request.id, request.seq)
+    scope, taken = _writable(caller, request), caller.app.service(_TakenFromTeam)
+    if isinstance(scope, TeamMemory) and request.seq in taken:
+        with scope.editing():
+            scope.put_back(taken[request.seq])
+    else:
+        history.restore(scope, request.id, request.seq)
     return scope.outcome

@@ -22,7 +22,8 @@ function keep(tab, name, value) {
 function useKept(tab, name, defaults) {
   const [state, setState] = useState(() => ({ ...defaults, ...recall(tab, name) }))
   useEffect(() => keep(tab, name, state), [state])
-  return [state, (changes) => setState((old) => ({ ...old, ...changes }))]
+  const set = (changes) => setState((old) => ({ ...old, ...(typeof changes === 'function' ? changes(old) : changes) }))
+  return [state, set]
 }
 
 /** A column that scrolls. It goes back to where it was under this `name`, as soon as its content is long enough. */

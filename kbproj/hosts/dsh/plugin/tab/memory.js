@@ -86,12 +86,9 @@ function Entry({ tab, row, undo, onForgotten, draft, setDraft }) {
   const { entry, version } = row
   const { scope, id, key, text, pinned } = entry
   const forget = () =>
-    change({ view: 'forget', scope, id, version }, ({ seq }) =>
-      onForgotten(seq === null ? { view: 'save', scope, key: key ?? '', text } : { view: 'restore', scope, id, seq }),
-    )
+    change({ view: 'forget', scope, id, version }, ({ seq }) => onForgotten({ view: 'restore', scope, id, seq }))
   const isGone = Boolean(undo) || entry.action === 'forgotten'
-  const isEdited = draft?.id === id && draft.scope === scope
-  const edit = () => setDraft({ scope, id, version, key: key ?? '', text })
+  const edit = () => setDraft(draft ?? { scope, id, version, key: key ?? '', text })
   let last = action(t('Forget'), forget)
   if (undo) last = action(t('Undo'), () => change(undo))
   else if (isGone) last = action(t('Restore'), () => change({ view: 'restore', scope, id, seq: entry.seq }))
@@ -114,40 +111,52 @@ function Entry({ tab, row, undo, onForgotten, draft, setDraft }) {
       ),
     ),
     notices(problems),
-    isEdited && h(Editor, { tab, draft, setDraft, current: version }),
+    draft && h(Editor, { tab, draft, setDraft, current: version }),
     isOpen && h(Values, { tab, entry }),
   )
 }
 
 const rowKey = ({ entry }) => `${entry.scope} ${entry.id} ${entry.scope === 'team' ? entry.text : ''}`
 
-function Entries({ tab, rows, draft, setDraft }) {
-  // What was forgotten here stays in its place, with its undo, for as long as the list lacks it.
+/** What has been typed and not saved is kept by its entry. A new one has none, and goes to the scope in view. */
+const NEW = 'new'
+const draftKey = ({ scope, id }) => `${scope} ${id}`
+
+function Entries({ tab, scope, rows, drafts, setDraft }) {
+  // What was forgotten here stays in its place, with its undo, until the list has it again.
   const [forgotten, setForgotten] = useState({})
+  const isListed = (row) => rows.some((other) => rowKey(other) === rowKey(row))
+  useEffect(() => {
+    setForgotten((old) => Object.fromEntries(Object.entries(old).filter(([, { row }]) => !isListed(row))))
+  }, [rows])
   const shown = [...rows]
-  const kept = Object.values(forgotten).filter(({ row }) => !rows.some((other) => rowKey(other) === rowKey(row)))
+  const kept = Object.values(forgotten).filter(({ row }) => !isListed(row))
   for (const { row, at } of kept.toSorted((one, other) => one.at - other.at)) shown.splice(at, 0, row)
+  const editing = (key) => ({ tab, draft: drafts[key], setDraft: (draft) => setDraft(key, draft) })
   const card = (row, at) => {
     const key = rowKey(row)
     const onForgotten = (undo) => setForgotten((old) => ({ ...old, [key]: { row, at, undo } }))
     const undo = kept.includes(forgotten[key]) ? forgotten[key].undo : undefined
-    return h(Entry, { key, tab, row, undo, onForgotten, draft, setDraft })
+    return h(Entry, { key, row, undo, onForgotten, ...editing(draftKey(row.entry)) })
   }
   // A draft for a new entry, or for one that is not in sight, stands at the top.
-  const isPlaced = shown.some(({ entry }) => entry.id === draft?.id && entry.scope === draft.scope)
+  const isLoose = (key) =>
+    key === NEW || (drafts[key].scope === scope && !shown.some((row) => draftKey(row.entry) === key))
+  const loose = (key) =>
+    h('div', { className: 'kb-draft', key }, h(Editor, { ...editing(key), draft: { ...drafts[key], scope } }))
   return h(
     Fragment,
     null,
-    draft &&
-      !isPlaced &&
-      div('kb-draft', div('kb-dim', scopeNames()[draft.scope]), h(Editor, { tab, draft, setDraft })),
+    Object.keys(drafts)
+      .filter((key) => drafts[key] && isLoose(key))
+      .map(loose),
     shown.map(card),
     shown.length === 0 && div('kb-empty', t('No entries here. Add one, or ask the model to remember something.')),
   )
 }
 
 function Memory({ tab }) {
-  const [{ scope, state, query, page, draft }, set] = useKept(tab, 'memory', {
+  const [{ scope, state, query, page, drafts = {} }, set] = useKept(tab, 'memory', {
     scope: 'project',
     state: '',
     query: '',
@@ -157,6 +166,7 @@ function Memory({ tab }) {
   if (!answer.data) return waiting(answer)
   const { rows, counts, path, problems } = answer.data
   const scopes = Object.entries(scopeNames()).map(([name, label]) => [name, label, counts[name]])
+  const setDraft = (key, draft) => set((old) => ({ drafts: { ...old.drafts, [key]: draft } }))
   const name = `memory ${scope} ${state} ${page} ${query}`
   return h(
     Fragment,
@@ -169,14 +179,14 @@ function Memory({ tab }) {
         choices([['forgotten', t('Forgotten'), counts.forgotten]], state, () =>
           set({ state: state ? '' : 'forgotten', page: 0 }),
         ),
-      action(t('Add'), () => set({ draft: { scope, key: '', text: '' } }), { 'data-opens-editor': '' }),
+      action(t('Add'), () => setDraft(NEW, drafts[NEW] ?? { key: '', text: '' }), { 'data-opens-editor': '' }),
     ),
     notices(problems),
     h(
       Scroll,
       { tab, name },
       div('kb-dim kb-code', path),
-      h(Entries, { key: name, tab, rows, draft, setDraft: (draft) => set({ draft }) }),
+      h(Entries, { key: name, tab, scope, rows, drafts, setDraft }),
       pagerOf(answer.data, page, (page) => set({ page })),
     ),
   )

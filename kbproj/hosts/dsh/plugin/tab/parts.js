@@ -21,6 +21,7 @@ const field = (label, value, onChange, more) =>
     placeholder: label,
     'aria-label': label,
     autoComplete: 'off',
+    maxLength: 500,
     onChange: (event) => onChange(event.target.value),
     ...more,
   })
