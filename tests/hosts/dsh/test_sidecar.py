@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -42,6 +43,12 @@ class Pipe:
     def open(self, log):
         self.ask("open", session=log.session, header=log.header)
         self.ask("events", log.lines, session=log.session)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @pytest.fixture
@@ -176,9 +183,7 @@ def test_a_helper_searches_is_replaced_if_it_dies_and_ends_with_the_sidecar(worl
     assert eventually(lambda: "a.md:1" in search(query="网关超时").get("result", ""))
     helpers = psutil.Process(pipe.process.pid).children(recursive=True)
     pipe.process.stdin.close()
-    assert helpers and eventually(
-        lambda: not any(child.is_running() and child.status() != "zombie" for child in helpers)
-    )
+    assert helpers and eventually(lambda: not any(map(is_alive, helpers)))
 
 
 def test_an_idle_helper_ends_and_another_takes_the_next_search(world, monkeypatch):
