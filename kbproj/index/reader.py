@@ -74,18 +74,21 @@ class Reader:
 
     def labelled(self, labels: Sequence[str], limit: int) -> Iterator[Stored]:
         """Passages that have all the labels."""
-        return self._best(tantivy.Query.all_query(), limit, labels)
+        return self._best(_label(labels[0]), limit, labels[1:])
 
     def _best(self, query: tantivy.Query, limit: int, labels: Sequence[str]) -> Iterator[Stored]:
         if labels:
-            filters = [tantivy.Query.term_set_query(SCHEMA, "label", [label]) for label in labels]
-            query = tantivy.Query.boolean_query([(tantivy.Occur.Must, part) for part in (query, *filters)])
+            query = tantivy.Query.boolean_query([(tantivy.Occur.Must, part) for part in (query, *map(_label, labels))])
         for _, address in self._searcher.search(query, limit, count=False).hits:
             yield _stored(self._searcher.doc(address)["stored"][0])
 
 
 def _term(field: str, term: str) -> tantivy.Query:
     return tantivy.Query.term_query(SCHEMA, field, term, "freq")
+
+
+def _label(label: str) -> tantivy.Query:
+    return tantivy.Query.const_score_query(tantivy.Query.term_query(SCHEMA, "label", label, "basic"), 1)
 
 
 def _holders(searcher: tantivy.Searcher, field: str, term: str) -> int:

@@ -179,7 +179,8 @@ def test_a_helper_searches_is_replaced_if_it_dies_and_ends_with_the_sidecar(worl
     assert "a.md:1" in search(query="网关超时")["result"]
     assert "did you mean query" in search(quer="x")["error"]
     for child in psutil.Process(pipe.process.pid).children(recursive=True):
-        child.kill()
+        with suppress(psutil.NoSuchProcess):  # On Windows its console ends with it.
+            child.kill()
     assert eventually(lambda: "a.md:1" in search(query="网关超时").get("result", ""))
     helpers = psutil.Process(pipe.process.pid).children(recursive=True)
     pipe.process.stdin.close()
