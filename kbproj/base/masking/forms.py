@@ -35,11 +35,11 @@ _WEBHOOKS = (
 # Programs, and the option after which each takes a password.
 _OPTIONS = {
     r"(?:docker|podman|helm registry|oc|az|cf|nerdctl|skopeo) login": r"-p ?",
-    r"sshpass|mongo[a-z0-9_]*|useradd|usermod|cqlsh": r"-p ?",
-    r"(?:mysql|mariadb)[a-z0-9_]{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
+    r"sshpass|mongo[A-Za-z0-9_]*|useradd|usermod|cqlsh": r"-p ?",
+    r"(?:mysql|mariadb)[A-Za-z0-9_]{0,8}(?= +-)|7z[az]?|(?:un)?rar": "-p",
     r"(?:redis|valkey)-cli": "-a ",
-    r"sqlcmd|bcp|isql|ipmitool|mosquitto_[a-z0-9_]+|(?:un)?zip": "-P ?",
-    r"ldap[a-z0-9_]+|security add-[a-z]+-password": "-w ",
+    r"sqlcmd|bcp|isql|ipmitool|mosquitto_[A-Za-z0-9_]+|(?:un)?zip": "-P ?",
+    r"ldap[A-Za-z0-9_]+|security add-[A-Za-z0-9_]+-password": "-w ",
     r"ssh-keygen": "-[NP] ",
     r"plink|pscp": "-pw ",
     r"openssl": r"(?:-k |-pass(?:in|out)? pass:)",
