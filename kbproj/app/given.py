@@ -45,17 +45,18 @@ class Given:
 
 def given(session: LiveSession) -> Iterator[Given]:
     """What was sent, in order, and then the kinds that were not."""
-    app, unsent = session.app, all_blocks()
+    app, journal = session.app, session.journal
+    blocks = unsent = all_blocks()
     visible = app.projector.state(session.stream, context).blocks
     for seq, time, text in app.projector.state(session.stream, _sent).blocks:
-        block = next((block for block in all_blocks() if text.startswith(f"<{block.tag}")), None)
+        block = next((block for block in blocks if text.startswith(f"<{block.tag}")), None)
         if block is None:
             continue
         unsent = [other for other in unsent if other is not block]
         why = Message("Only what had changed, or what a message called for.") if " update>" in text[:40] else block.why
         is_visible = block.tag in visible and seq >= visible[block.tag].seq
-        shown = mask(text, known=session.journal.secrets)
+        shown = mask(text, known=journal.secrets)
         yield Given(block.summary, why, seq, clock.minute(time, app.zone), shown, is_visible)
     for block in unsent:
-        obstacle = block.obstacle(app.settings, session.journal.subagent)
+        obstacle = block.obstacle(app.settings, journal.subagent)
         yield Given(block.summary, obstacle or Message("there has been nothing to send"))

@@ -21,11 +21,12 @@ def brief(
     workspace: Workspace = None,
 ) -> None:
     """Print the briefing that a new session would get."""
+    text = " ".join(message or ())
     with open_project(workspace) as (app, project):
         is_off = app.service(Projects).is_off(project)
-        briefing = Briefing() if is_off else for_new_session(app, project, " ".join(message or ()), task)
+        briefing = Briefing() if is_off else for_new_session(app, project, text, task)
         if memory and not is_off:
-            briefing = with_memory(app, project, " ".join(message or ()), briefing)
+            briefing = with_memory(app, project, text, briefing)
     if json:
         sources = [[source.model_dump() for source in line] for line in briefing.sources]
         console.emit({"text": briefing.text, "task": briefing.task, "sources": sources})

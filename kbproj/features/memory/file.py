@@ -171,7 +171,7 @@ def _spell(pieces: list[Piece], state: MemoryState, zone: clock.Zone) -> str:
 
 
 def _with_pin(line: str, pinned: bool) -> str:
-    if pinned == ("<!--" in line and _PIN.search(line) is not None):
+    if pinned == (_PIN.search(line) is not None):
         return line
     return line.replace("\n", " <!-- pinned -->\n", 1) if pinned else _PIN.sub("", line)
 

@@ -30,8 +30,7 @@ _NEVER_SEARCHED = ("node_modules", "venv", "__pycache__", "target", "build", "di
 class _Expected(NamedTuple):
     """What the log says of the folder."""
 
-    owners: dict[str, str]
-    """The task of each file."""
+    owned: frozenset[str]
     absorbed: list[str]
     gone: list[str]
     moved_out: list[str]
@@ -40,7 +39,7 @@ class _Expected(NamedTuple):
 def _expected(state: TasksState) -> _Expected:
     tasks = state.tasks.items()
     return _Expected(
-        owners={task.file: id for id, task in tasks if task.presence != "absorbed"},
+        owned=frozenset(task.file for _, task in tasks if task.presence != "absorbed"),
         absorbed=[id for id, task in tasks if task.presence == "absorbed"],
         gone=[id for id, task in tasks if task.presence in ("deleted", "lost")],
         moved_out=[task.file for _, task in tasks if "/" in task.file],
@@ -108,7 +107,7 @@ class Survey:
         if listing is None or signature is None or listing.signature != signature or listing.expected is not expected:
             names = frozenset(os.listdir(folder) if folder.is_dir() else ())
             missing = [id for id, task in self.book.state.tasks.items() if task.file not in names]
-            listing = _Listing(signature, expected, names, missing, names.difference(expected.owners))
+            listing = _Listing(signature, expected, names, missing, names - expected.owned)
             self._seen.listings[folder] = listing
         return listing
 

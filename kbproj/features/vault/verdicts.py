@@ -13,6 +13,8 @@ from kbproj.fold.reducer import Reducer
 
 Verdict = GuardDenied | GuardFailed
 
+UNKNOWN_TARGET = Message("a place that cannot be worked out")
+
 
 class _Verdicts(Model):
     by_session: dict[str, list[Verdict]] = {}
@@ -48,7 +50,7 @@ def unguarded_write(app: App, tool: str, arguments: dict[str, Any], cwd: str) ->
         return Message("a {tool} call ran unguarded, because kbproj did not answer in time", tool=tool)
     if not found.hits_vault:
         return None
-    target = found.target or Message("a place that cannot be worked out")
+    target = found.target or UNKNOWN_TARGET
     return Message(
         "a {tool} call that writes to {target} ran unguarded, because kbproj did not answer in time",
         tool=tool,

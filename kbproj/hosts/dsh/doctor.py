@@ -17,7 +17,7 @@ from kbproj.base.settings import read_settings
 from kbproj.events.translate import PLUGIN
 from kbproj.features.vault.check import interpreter
 from kbproj.features.vault.contract import missing_contract
-from kbproj.hosts.dsh.bundle import SOURCE, Installation
+from kbproj.hosts.dsh.bundle import Installation, places
 from kbproj.hosts.dsh.installer import ROW, bundle_files, row_problems, still_enabled
 from kbproj.hosts.dsh.patch import values
 from kbproj.hosts.dsh.profile import Profile, with_plugin
@@ -71,7 +71,7 @@ def _profile(app: App, profile: Profile) -> Iterator[Finding]:
     differing = {
         name
         for name, content in bundle_files(profile, installation).items()
-        for folder in (bundle, profile.folder / SOURCE)
+        for folder in places(profile.folder)
         if not (folder / name).is_file() or (folder / name).read_bytes() != content
     }
     if installation.was_upgraded():

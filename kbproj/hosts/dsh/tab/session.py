@@ -10,7 +10,7 @@ from kbproj.base.languages import Message
 from kbproj.events.own import GuardDenied
 from kbproj.features.vault.contract import Standing
 from kbproj.features.vault.status import SessionStatus, session_status
-from kbproj.features.vault.verdicts import verdicts_of
+from kbproj.features.vault.verdicts import UNKNOWN_TARGET, verdicts_of
 from kbproj.hosts.dsh.tab.request import TabRequest
 from kbproj.hosts.dsh.tab.titles import title_of
 
@@ -36,7 +36,7 @@ class Overview:
 
 
 def _denial(caller: Caller, event: GuardDenied) -> Denial:
-    target = event.target or Message("a place that cannot be worked out")
+    target = event.target or UNKNOWN_TARGET
     return Denial(event.tool, target, clock.minute(event.time, caller.app.zone), Standing(event.reason).reason)
 
 
