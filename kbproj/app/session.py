@@ -1,5 +1,8 @@
 """A session that a host has open, as features see it."""
 
+import re
+import uuid
+
 from kbproj.app.app import App
 from kbproj.app.project import NO_WORKSPACE, Project, Projects
 from kbproj.app.services import HasServices
@@ -12,6 +15,9 @@ from kbproj.events.own import Origin
 from kbproj.events.translate import Translator
 from kbproj.log.stream import UnloggedStream
 from kbproj.projections.journal import JournalState, journal
+
+UNLOGGED = "mcp-"
+"""How the id starts of a session whose conversation kbproj does not see."""
 
 
 class LiveSession(HasServices):
@@ -80,11 +86,18 @@ class LiveSession(HasServices):
         return self.origin(call), clock.now()
 
 
-def unlogged_session(app: App, id: str, workspace: str) -> LiveSession:
-    """The session of an agent whose conversation kbproj does not see. What it writes is logged under `id`.
+def unlogged_id(agent: str) -> str:
+    """A new id for a session of another agent. Its own name does not come first, where it could look like a key."""
+    name = re.sub(r"\W+", "-", agent).strip("-")[:40] or "agent"
+    return f"{UNLOGGED}{name}-{uuid.uuid4().hex[:8]}"
+
+
+def unlogged_session(app: App, agent: str, workspace: str) -> LiveSession:
+    """A session of an agent whose conversation kbproj does not see. What it writes is logged under its name.
 
     Nobody knows when that conversation began, so its time is 0: its writes keep every item that it was not shown.
     """
+    id = unlogged_id(agent)
     header = jsontext.dumps({"type": "session", "version": NEWEST_FORMAT, "id": id, "createdAt": 0, "cwd": workspace})
     session = LiveSession(app, read_header(header))
     session.stream = UnloggedStream(id, header + b"\n")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from kbproj.app.session import unlogged_id
 from kbproj.base.masking import MASK, excerpt, mask, mask_all
 
 SECRET = "Zq7" + "x9Kp2Lm4Vb8Nc1Rt5Yw3"
@@ -68,11 +69,20 @@ def test_a_credential_is_masked_once_and_lines_keep_their_numbers(text):
         "Unexpected token: EOF",
         "密码是bcrypt加密的",
         "the password is wrong",
+        "Release-f3fe6201 and Build_afc0aa3e",
+        "DSH_SESSION_ID=796e940e-ae6d-4fb0-9ba8-2b8b0cc1ef85",
+        "kbproj log --session=session-796e940e-ae6d-4fb0-9ba8-2b8b0cc1ef85",
         "http://localhost:8080?user=a@b.example",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize("agent", ["Other Agent", "sk-agent", "key", "C0de4u", "编辑器", ""])
+def test_the_id_of_another_agent_s_session_is_never_masked(agent):
+    ids = [unlogged_id(agent) for _ in range(300)]
+    assert mask_all({"sources": ids}) == {"sources": ids}
 
 
 def test_masking_comes_before_cutting():
@@ -86,7 +96,7 @@ MADE_UP = "Zq7!made4up"
     "text",
     [
         *("root 密码 {}", "把密码改成 {}", "账号 admin 密码{}", "the password for staging is {}"),
-        *("docker login -u ci -p {}", "redis-cli -a {}", "machine h login ci password {}"),
+        *("docker login -u ci -p {}", "mongoExport -p {}", "redis-cli -a {}", "machine h login ci password {}"),
         *("ALTER USER a WITH PASSWORD '{}'", "<password>{}</password>", "| 密码 | {} |"),
         "| host | password |\n|---|---|\n| a | none |\n| b | {} |",
         *("Cookie: sid={}", "https://h.example/geo?key={}", 'DB_PASSWORD="{}"', "{} is the admin password"),

@@ -50,6 +50,8 @@ _OPTIONS = {
 }
 _DISGUISE_HINT = r"[A-Z][A-Za-z_-]*(?:[0134]{1,2}[a-zT][a-z0-9]|[a-z]{3}[!#$%&*][a-z]*[0-9])"
 _DISGUISED = r"(?<![\w.=+#-])[A-Z][\w!#$%&*-]{7,23}(?![\w(=+/-]|\.\w)"
+_NOT_OF_DSH = r"(?<!kbproj )(?!DSH_|\w+=session-[0-9a-f]{8}-)"
+"""The id of a DSH session is no cookie. It stands in our marks, in every shell's environment and in our options."""
 _PASSWORD, _KEY = Evidence.PASSWORD, Evidence.KEY
 
 FORMS = [
@@ -65,7 +67,7 @@ FORMS = [
     Form("authorization", r"(?i:authorization)[\"'\]]*\s?[:=,]\s?[\"']?(?:[A-Za-z-]+ +)?([\w.~+/=:-]{8,})", _KEY),
     Form(
         "cookie|sess|sid=",
-        r"(?i)(?:(?<!kbproj )\b(?:\w{0,30}sess(?:ion)?_?(?:id|data)?|\w{0,30}sid"
+        rf"(?i)(?:{_NOT_OF_DSH}\b(?:\w{{0,30}}sess(?:ion)?_?(?:id|data)?|\w{{0,30}}sid"
         r"|remember\w{0,60}|jwt|BDUSS)=|cookie: *\w+=)([^\s;&\"']+)",
         Evidence.NEAR_PASSWORD,
     ),

@@ -146,6 +146,8 @@ def is_disguised_word(value: str) -> bool:
     """Whether a value is words with digits for some letters, or with a sign and a number, as only passwords are."""
     if compiled(r"[A-Z][A-Za-z]{3,}[!#$%&*]\w*\d\w*!?").fullmatch(value):
         return not compiled(r"[A-Za-z]+#\d{1,3}").fullmatch(value)
+    if compiled(r"[_-][0-9a-f]{7,}(?![^_-])").search(value):  # A name and a hash, as in `Release-f3fe6201`.
+        return False
     swapped = compiled(r"(?<=[A-Za-z])(?<![A-Z]{2})[0134]{1,2}(?=[a-z])")
     plain = swapped.sub("e", value).rstrip("0123456789!")
     return swapped.search(value) is not None and _kinds_of_character(value) >= 3 and _is_name(plain)

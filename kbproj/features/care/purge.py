@@ -7,6 +7,7 @@ from kbproj.app.app import App
 from kbproj.app.erasing import erase_diagnostics, sessions_holding
 from kbproj.app.outcome import Outcome
 from kbproj.app.project import Project, Projects
+from kbproj.app.session import UNLOGGED
 from kbproj.app.upkeep import upkeeps
 from kbproj.base import files, jsontext, sentences
 from kbproj.events.header import read_header
@@ -29,7 +30,7 @@ def project_of(app: App, session: str) -> Project:
     if app.store.session(session).current() is None:
         if app.store.is_purged(session):
             return projects.by_id(app.store.tombstone(session).read_text("utf-8"))
-        written_to = next(_workspaces_naming(app, session), None) if "-mcp-" in session else None
+        written_to = next(_workspaces_naming(app, session), None) if session.startswith(UNLOGGED) else None
         if written_to:
             return projects.as_stored(written_to)
     header = read_header(app.session(session).header())

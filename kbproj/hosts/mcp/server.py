@@ -1,6 +1,5 @@
 """The MCP server. It only lists the `Tool`s and passes calls on to them."""
 
-import re
 import uuid
 from typing import Any
 
@@ -42,8 +41,7 @@ class _Connection:
     def session(self, context: ServerRequestContext[Any]) -> LiveSession:
         if self._session is None:
             client = context.session.client_params
-            name = re.sub(r"\W+", "-", client.client_info.name if client else "").strip("-")[:40]
-            self._session = unlogged_session(self.app, f"{name or 'agent'}-mcp-{uuid.uuid4().hex[:8]}", self.workspace)
+            self._session = unlogged_session(self.app, client.client_info.name if client else "", self.workspace)
         return self._session
 
     async def list_tools(self, context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:

@@ -49,7 +49,7 @@ def test_it_serves_the_tools_with_their_hints_and_errors_and_opens_no_port(world
         assert [child.net_connections("inet") for child in psutil.Process().children() if "mcp" in child.cmdline()] == [
             []
         ]
-    assert world.memory().entries()[0].session.startswith("Other-Agent-mcp-")
+    assert world.memory().entries()[0].session.startswith("mcp-Other-Agent-")
     world.run("verify")
     world.run("rebuild", "--check")
 
@@ -64,7 +64,7 @@ def test_a_write_keeps_what_the_agent_was_not_shown(world):
         world.run("project", "off")
         assert "switched off" in use("kb_brief", fails=True)
     assert world.task()["sections"]["rules"] == ["新规则", "手写的"]
-    assert "Other-Agent-mcp-" in get(world.doc())
+    assert "mcp-Other-Agent-" in get(world.doc())
 
 
 def test_what_an_agent_wrote_can_be_purged(world):
