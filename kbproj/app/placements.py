@@ -1,5 +1,7 @@
 """What the log knows of projects: which folders belong to which, and which are switched off."""
 
+import math
+
 from kbproj.base import paths
 from kbproj.base.model import Model
 from kbproj.events.own import ProjectJoined, ProjectPlaced, ProjectSwitched
@@ -18,11 +20,16 @@ class Placements(Model):
     roots: dict[str, ProjectPlaced] = {}
     """Where each project is now."""
     joined: dict[str, str] = {}
-    off: list[str] = []
+    switches: list[ProjectSwitched] = []
 
     def current(self, project: str) -> str:
         """The project itself, or the one that it has joined."""
         return self.joined.get(project, project)
+
+    def is_off(self, project: str, at: float = math.inf) -> bool:
+        """Whether a project is switched off, or was at some time."""
+        earlier = [one for one in self.switches if one.project == self.current(project) and one.time <= at]
+        return bool(earlier) and earlier[-1].off
 
     def latest(self, folder: str) -> ProjectPlaced | None:
         """What a folder was last known to belong to."""
@@ -36,7 +43,7 @@ class Placements(Model):
         return earlier[-1] if earlier else None
 
 
-placements = Reducer("placements", version=1, state=Placements, streams=("user",))
+placements = Reducer("placements", version=2, state=Placements, streams=("user",))
 
 
 @placements.on(ProjectPlaced)
@@ -55,6 +62,4 @@ def join(state: Placements, event: ProjectJoined) -> None:
 
 @placements.on(ProjectSwitched)
 def switch(state: Placements, event: ProjectSwitched) -> None:
-    state.off = [project for project in state.off if project != event.project]
-    if event.off:
-        state.off.append(event.project)
+    state.switches.append(event)

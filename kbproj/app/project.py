@@ -55,7 +55,7 @@ class Projects:
 
     def is_off(self, project: Project) -> bool:
         """Whether someone has switched kbproj off there."""
-        return self.known.current(project.id) in self.known.off
+        return self.known.is_off(project.id)
 
     def by_id(self, id: str) -> Project:
         """A project, at the place where it was last seen."""

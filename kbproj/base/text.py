@@ -2,6 +2,8 @@
 
 import re
 
+from kbproj.base.paths import fold_case
+
 _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
 
 
@@ -24,6 +26,11 @@ def cut(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return text[: limit - 1] + "…"
+
+
+def passes(folded: str, words: str) -> bool:
+    """Whether each word of a filter stands in a text, which has been through `fold_case`."""
+    return all(word in folded for word in fold_case(words).split())
 
 
 def encodable(text: str) -> str:

@@ -80,7 +80,7 @@ def import_logs(
         progress("importing", done, len(found))
         best, *others = sorted(sources, key=lambda source: source.rank, reverse=True)
         if _is_off(app, best.header):
-            result.notes.append(f"passed over the sessions of {best.header.cwd}, where kbproj is switched off")
+            result.notes.append(f"passed over sessions of {best.header.cwd}, where kbproj is or was switched off")
             continue
         result.notes += [
             f"{other.log.path}: passed over for {best.log.path}, which is also session {session}"
@@ -103,8 +103,13 @@ def import_logs(
 
 
 def _is_off(app: App, header: Header) -> bool:
+    """A session that began while its project was off stays out, unless it has been resumed and logged since."""
     projects = app.service(Projects)
-    return bool(projects.known.off) and projects.is_off(projects.of_session(header.cwd or "", header.created_at))
+    if not projects.known.switches:
+        return False
+    project = projects.of_session(header.cwd or "", header.created_at)
+    began_off = projects.known.is_off(project.id, header.created_at)
+    return projects.is_off(project) or (began_off and app.store.session(header.id).current() is None)
 
 
 def _open(path: Path, own: bool, result: Imported) -> list[_Source]:

@@ -1,9 +1,9 @@
 """A session's turns in full, as far as they are worth finding again."""
 
+import string
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from kbproj.base import jsontext
 from kbproj.base.model import Model
 from kbproj.events import session as events
 from kbproj.events.translate import FILE_TOOLS, SHELLS
@@ -13,11 +13,13 @@ from kbproj.fold.reducer import Reducer
 Kind = Literal["question", "answer", "command", "error", "output", "changed", "read", "call"]
 
 _OURS = ("knowledge_base", "memory", "kb_")
+_IN_A_WORD = string.ascii_letters + string.digits + string.punctuation
 _LONGEST_SAID = 200_000
-_LONGEST_CALL = 4000
+_COMMAND_END = 4000
+_CALL_END = 1000
 _FAILURE_END = 3000
 _OUTPUT_END = 300
-"""Characters from each end of a failure's output, and of any other."""
+"""Characters from each end of a command, another call, a failure's output, and any other output."""
 
 
 class Piece(NamedTuple):
@@ -70,8 +72,9 @@ def ends_of(text: str, length: int) -> str:
     if len(text) <= 2 * length:
         return text
     start, end = text[:length], text[-length:]
-    separator = "\n" if "\n" in start and "\n" in end else " "
-    return f"{start.rpartition(separator)[0]}\n…\n{end.partition(separator)[2]}"
+    if "\n" in start and "\n" in end:
+        return "\n…\n".join([start.rpartition("\n")[0], end.partition("\n")[2]])
+    return "\n…\n".join([start.rstrip(_IN_A_WORD), end.lstrip(_IN_A_WORD)])
 
 
 @_reducer.on(events.Forked)
@@ -111,12 +114,11 @@ def note_result(state: Transcript, event: events.ToolFinished) -> None:
         return
     turn: FullTurn = state.turns[-1]
     if event.name in SHELLS:
-        _add(state, "command", ends_of(str(arguments.get("command", "")), _LONGEST_CALL))
+        _add(state, "command", ends_of(str(arguments.get("command", "")), _COMMAND_END))
     elif event.path:
         _add(state, "changed" if event.changed else "read", event.shown)
     elif event.name not in FILE_TOOLS:
-        given = (value if isinstance(value, str) else jsontext.dumps(value).decode() for value in arguments.values())
-        _add(state, "call", ends_of(" ".join([event.name, *given]), _OUTPUT_END))
+        _add(state, "call", ends_of(f"{event.name} {_in_words(arguments)}", _CALL_END))
     if event.changed:
         turn.changes.append(_change(event, arguments, turn.last("answer")))
     if event.failed:
@@ -124,6 +126,15 @@ def note_result(state: Transcript, event: events.ToolFinished) -> None:
         _add(state, "error", ends_of(event.output, _FAILURE_END))
     elif not event.path:
         _add(state, "output", ends_of(event.output, _OUTPUT_END))
+
+
+def _in_words(value: Any) -> str:
+    """A call's arguments without JSON's punctuation, each member of a list on a line."""
+    if isinstance(value, dict):
+        return " ".join(f"{name}: {_in_words(member)}" for name, member in value.items())
+    if isinstance(value, list):
+        return "".join(f"\n- {_in_words(member)}" for member in value)
+    return str(value)
 
 
 def _change(event: events.ToolFinished, arguments: dict[str, Any], reason: str) -> FileChange:

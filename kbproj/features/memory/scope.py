@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from kbproj.base.errors import KbError
 from kbproj.base.languages import Language, Message
 from kbproj.base.masking import mask
 from kbproj.base.paths import fold_case
-from kbproj.base.text import one_line
+from kbproj.base.text import one_line, passes
 from kbproj.events.own import Entry, MemoryForgotten, MemoryPinned, MemorySet, Origin, OwnEvent
 from kbproj.features.memory.file import ScopeName
 from kbproj.projections.memory import MemoryState, entry_id, holds, phrase_of
@@ -49,7 +50,7 @@ def id_of(key: str | None, text: str = "") -> str:
 
 def has_words(entry: Entry, words: str) -> bool:
     """Whether each word of a filter stands in an entry's key or text."""
-    return all(word in fold_case(f"{entry.key or ''} {entry.text}") for word in fold_case(words).split())
+    return passes(fold_case(f"{entry.key or ''} {entry.text}"), words)
 
 
 class Memory(ABC):
@@ -60,6 +61,8 @@ class Memory(ABC):
         self.scope = scope
         self.path = path
         self.outcome = Outcome() if outcome is None else outcome
+        self.disputed: Collection[str] = ()
+        """The ids that `current` last gave twice."""
 
     @property
     @abstractmethod
@@ -94,6 +97,7 @@ class Memory(ABC):
             session=entry.origin.session if entry.origin else None,
             turn=entry.origin.turn if entry.origin else None,
             pinned=entry.pinned,
+            disputed=id in self.disputed,
         )
 
     def entries(self, key: str | None = None) -> list[ShownEntry]:

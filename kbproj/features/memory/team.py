@@ -14,7 +14,7 @@ from kbproj.base.errors import KbError, explain
 from kbproj.base.text import one_line
 from kbproj.events.own import Entry, OwnEvent, Piece
 from kbproj.features.memory.file import empty_file, read_entry, read_memory, write_memory
-from kbproj.features.memory.scope import Memory, ShownEntry
+from kbproj.features.memory.scope import Memory
 from kbproj.markdown import blocks, disk, inline
 from kbproj.projections.memory import MemoryState, memory
 
@@ -73,14 +73,8 @@ class TeamMemory(Memory):
                 entry = read_entry(next(blocks.blocks(blocks.scan(piece.text))), entry.time, self.app.zone)
             if entry:
                 found[piece.id, entry.text] = entry
+        self.disputed = {id for id, values in Counter(id for id, _ in found).items() if values > 1}
         return [(id, entry) for (id, _), entry in found.items()]
-
-    def entries(self, key: str | None = None) -> list[ShownEntry]:
-        entries = super().entries(key)
-        values = Counter(entry.id for entry in entries)
-        for entry in entries:
-            entry.disputed = values[entry.id] > 1
-        return entries
 
     def forget_value(self, id: str, entry: Entry) -> None:
         last, layout = self._state.entries.pop(id), []

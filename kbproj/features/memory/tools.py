@@ -12,7 +12,7 @@ from kbproj.base.text import cut, one_line
 from kbproj.events.own import Origin
 from kbproj.features.memory.file import ScopeName
 from kbproj.features.memory.scope import MAX_TEXT, Memory, ShownEntry, id_of
-from kbproj.features.memory.scopes import scope_named, scopes
+from kbproj.features.memory.scopes import scope_to_change, scopes
 
 if TYPE_CHECKING:
     from kbproj.index.verdict import Verdict
@@ -71,9 +71,7 @@ def use_memory(caller: Caller, call: MemoryCall) -> Entries | Remembered | Forgo
     if call.action == "read":
         found = scopes(caller.app, caller.project, call.scope, outcome)
         return Entries([entry for scope in found for entry in scope.entries(call.key)], outcome.problems)
-    if call.scope == "team" and not caller.session.journal.may_write:
-        raise KbError("nothing was changed: team memory is a file in the workspace, which this mode may not write")
-    scope = scope_named(caller.app, caller.project, call.scope, outcome)
+    scope = scope_to_change(caller.session, call.scope, outcome)
     origin, time = caller.session.answering(caller.call)
     if call.action == "forget":
         with scope.editing():

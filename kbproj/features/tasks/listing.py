@@ -9,6 +9,7 @@ from kbproj.app.project import Project
 from kbproj.base import clock
 from kbproj.base.masking import excerpt, mask
 from kbproj.base.paths import fold_case
+from kbproj.base.text import passes
 from kbproj.features.tasks.document.words import WORDS
 from kbproj.features.tasks.folder import TaskFolder, task_folder
 from kbproj.features.tasks.index_file import status_word
@@ -87,9 +88,9 @@ def _selected(folder: TaskFolder, selection: Selection) -> list[str]:
     ids, tasks = folder.book.derived(_order).listed, folder.book.state.tasks
     if selection.state:
         ids = [id for id in ids if _state_of(tasks[id]) == selection.state]
-    for word in fold_case(selection.words).split():
+    if selection.words:
         texts = folder.book.derived(_texts)
-        ids = [id for id in ids if word in texts[id]]
+        ids = [id for id in ids if passes(texts[id], selection.words)]
     if selection.first in ids:
         at = ids.index(selection.first)
         ids = [ids[at], *ids[:at], *ids[at + 1 :]]

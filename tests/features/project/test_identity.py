@@ -1,9 +1,11 @@
 """A project follows its folder."""
 
 import shutil
+import time
 
 import pytest
 
+from kbproj.base import clock
 from kbproj.base.paths import workspace_key
 from tests.support.live import commit_all, git
 from tests.support.logs import Log
@@ -129,6 +131,15 @@ def test_import_respects_a_project_that_is_off(world):
     world.run("project", "on")
     world.run("import")
     assert len(world.run("sessions", "--json").json) == 1
+
+
+def test_a_session_that_began_while_its_project_was_off_stays_out(world):
+    world.run("project", "off")
+    private = Log("private", world.workspace, clock.now()).turn("不该记下")
+    time.sleep(0.05)
+    world.run("project", "on")
+    assert "switched off" in str(world.own(private, Log("later", world.workspace, clock.now()).turn("可以记下")))
+    assert world.app.store.sessions() == ["later"]
 
 
 def test_linking_joins_tasks_of_one_name_and_loses_no_item(world):

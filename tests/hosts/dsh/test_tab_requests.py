@@ -100,3 +100,10 @@ def test_no_page_ends_inside_a_block_and_a_link_finds_its_definition(block):
     paged = pages(f"[site][1]\n\n{block}\nend\n\n[1]: https://example.invalid\n", 50)
     assert block in paged.texts[0]
     assert 'href="https://example.invalid"' in to_html(paged, 0, lambda target: None)
+
+
+def test_a_disputed_value_is_marked_also_if_the_filter_hides_its_rival(world):
+    world.turn()
+    put(world.workspace / ".dsh-memory" / "project.md", "- `port` nine thousand\n- `port` eight thousand\n")
+    rows = ask(world, "memory", scope="team", query="nine")["rows"]
+    assert [row["entry"]["disputed"] for row in rows] == [True]

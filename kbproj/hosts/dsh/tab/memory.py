@@ -1,6 +1,5 @@
 """The view Memory. A change applies only to the value that was shown, so a second click or tab does no harm."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from kbproj.app.app import App
@@ -13,7 +12,7 @@ from kbproj.base.paths import short_hash
 from kbproj.events.own import Entry
 from kbproj.features.memory import history
 from kbproj.features.memory.scope import Memory, ShownEntry, has_words, id_of
-from kbproj.features.memory.scopes import scope_named, scopes
+from kbproj.features.memory.scopes import scope_named, scope_to_change, scopes
 from kbproj.features.memory.team import TeamMemory
 from kbproj.hosts.dsh.tab.request import TabRequest
 from kbproj.hosts.dsh.tab.titles import title_of
@@ -65,36 +64,30 @@ def _row(caller: Caller, entry: ShownEntry, version: str = "") -> Row:
 
 def listed(caller: Caller, request: TabRequest) -> Listed:
     """One page of a scope, the last added first; or of what it has forgotten."""
-    outcome, page, passing = Outcome(), request.rows(caller), {}
-    for each in scopes(caller.app, caller.project, outcome=outcome):
-        entries = each.current()
-        passing[each.scope] = (
-            [pair for pair in entries if has_words(pair[1], request.query)] if request.query else entries
-        )
-    scope, entries = scope_named(caller.app, caller.project, request.scope), passing[request.scope]
+    outcome, page = Outcome(), request.rows(caller)
+    named = {scope.scope: scope for scope in scopes(caller.app, caller.project, outcome=outcome)}
+    passing = {name: _passing(scope, request.query) for name, scope in named.items()}
+    scope, entries = named[request.scope], passing[request.scope]
     gone, gone_count = history.forgotten(scope, request.query, page if request.state == FORGOTTEN else slice(0))
     counts = {str(name): len(found) for name, found in passing.items()} | {FORGOTTEN: gone_count}
     found = Listed([], len(entries), page.stop - page.start, counts, str(scope.path), outcome.problems)
     if request.state == FORGOTTEN:
         found.rows, found.matching = [_row(caller, change) for change in gone], gone_count
-        return found
-    values = Counter(id for id, _ in entries) if request.scope == "team" else Counter()
-    for id, entry in entries[::-1][page]:
-        found.rows.append(_row(caller, scope.show(id, entry), _version(entry)))
-        found.rows[-1].entry.disputed = values[id] > 1
+    else:
+        found.rows = [_row(caller, scope.show(id, entry), _version(entry)) for id, entry in entries[::-1][page]]
     return found
+
+
+def _passing(scope: Memory, words: str) -> list[tuple[str, Entry]]:
+    if not words:
+        return scope.current()
+    return [(id, entry) for id, entry in scope.current() if has_words(entry, words)]
 
 
 def values(caller: Caller, request: TabRequest) -> list[Row]:
     """Every value that an entry has had, the latest first."""
     changes = history.history(scope_named(caller.app, caller.project, request.scope), request.id)
     return [_row(caller, change) for change in reversed(changes)]
-
-
-def _writable(caller: Caller, request: TabRequest) -> Memory:
-    if request.scope == "team" and not caller.session.journal.may_write:
-        raise KbError(Message("team memory is a file in the workspace, which this session's mode may not write"))
-    return scope_named(caller.app, caller.project, request.scope)
 
 
 def _as_shown(scope: Memory, request: TabRequest) -> Entry | None:
@@ -125,7 +118,7 @@ def _with_secret(text: str, key: str | None, old: Entry | None) -> str:
 
 def save(caller: Caller, request: TabRequest) -> Outcome:
     """Add an entry, or with an `id` change one."""
-    scope, key = _writable(caller, request), request.key.strip() or None
+    scope, key = scope_to_change(caller.session, request.scope), request.key.strip() or None
     with scope.editing():
         old = _as_shown(scope, request)
         text = _with_secret(request.text, key, old)
@@ -142,7 +135,7 @@ def save(caller: Caller, request: TabRequest) -> Outcome:
 
 def pin(caller: Caller, request: TabRequest) -> Outcome:
     """Have an entry always sent to the model, or no longer."""
-    scope = _writable(caller, request)
+    scope = scope_to_change(caller.session, request.scope)
     with scope.editing():
         scope.pin(request.id, request.pinned)
     return scope.outcome
@@ -150,7 +143,7 @@ def pin(caller: Caller, request: TabRequest) -> Outcome:
 
 def forget(caller: Caller, request: TabRequest) -> Forgot:
     """Forget the value that was shown."""
-    scope, taken = _writable(caller, request), caller.app.service(_TakenFromTeam)
+    scope, taken = scope_to_change(caller.session, request.scope), caller.app.service(_TakenFromTeam)
     with scope.editing():
         if shown := _as_shown(scope, request):
             scope.forget_value(request.id, shown)
@@ -165,7 +158,7 @@ def forget(caller: Caller, request: TabRequest) -> Forgot:
 
 def restore(caller: Caller, request: TabRequest) -> Outcome:
     """Bring back the value that was shown."""
-    scope, taken = _writable(caller, request), caller.app.service(_TakenFromTeam)
+    scope, taken = scope_to_change(caller.session, request.scope), caller.app.service(_TakenFromTeam)
     if isinstance(scope, TeamMemory) and request.seq in taken:
         with scope.editing():
             scope.put_back(taken[request.seq])

@@ -10,6 +10,7 @@ from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
 from kbproj.base.masking import mask
 from kbproj.base.paths import fold_case
+from kbproj.base.text import passes
 from kbproj.features.tasks import operations
 from kbproj.features.tasks.book import TaskBook, public_id
 from kbproj.features.tasks.document.reading import latest_first
@@ -73,8 +74,8 @@ def listed(caller: Caller, request: TabRequest) -> Listed:
     mine = book.current(caller.session.id)
     found = list_tasks(caller.app, caller.project, Selection(request.query, request.state, mine, page))
     foreign = found.foreign if request.state in ("", FOREIGN) else []
-    for word in fold_case(request.query).split():
-        foreign = [name for name in foreign if word in fold_case(name)]
+    if request.query:
+        foreign = [name for name in foreign if passes(fold_case(name), request.query)]
     on_page = foreign[max(page.start - found.matching, 0) : max(page.stop - found.matching, 0)]
     rows = [_task_row(book, task, mine=task.id == mine) for task in found.tasks]
     rows += [_foreign_row(book, name) for name in on_page]
