@@ -69,6 +69,9 @@ def test_a_credential_is_masked_once_and_lines_keep_their_numbers(text):
         "Unexpected token: EOF",
         "密码是bcrypt加密的",
         "the password is wrong",
+        "密钥轮换由 rotateKeyV2() 负责",
+        r"const PASSWORD_REGEX = /^(?=.*\d).{8,}$/;",
+        "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-Ab3xYz",
         "Release-f3fe6201 and Build_afc0aa3e",
         "DSH_SESSION_ID=796e940e-ae6d-4fb0-9ba8-2b8b0cc1ef85",
         "kbproj log --session=session-796e940e-ae6d-4fb0-9ba8-2b8b0cc1ef85",
@@ -85,6 +88,11 @@ def test_the_id_of_another_agent_s_session_is_never_masked(agent):
     assert mask_all({"sources": ids}) == {"sources": ids}
 
 
+@pytest.mark.parametrize("value", ["7781234f", "wq_5120Zk", "kRwzHpqeVTcLbpjxmgGwny", "k@z Up#77"])
+def test_a_value_is_not_taken_for_a_size_a_name_or_a_message(value):
+    assert mask(f"password: '{value}'") == f"password: '{MASK}'"
+
+
 def test_masking_comes_before_cutting():
     assert "Zq7" not in excerpt(f"{'字' * 10} sk-{SECRET}", 20)
 
@@ -97,6 +105,7 @@ MADE_UP = "Zq7!made4up"
     [
         *("root 密码 {}", "把密码改成 {}", "账号 admin 密码{}", "the password for staging is {}"),
         *("docker login -u ci -p {}", "mongoExport -p {}", "redis-cli -a {}", "machine h login ci password {}"),
+        *(r"net use Z: \\files\share {} /user:me", "creds for it are viewer / {}"),
         *("ALTER USER a WITH PASSWORD '{}'", "<password>{}</password>", "| 密码 | {} |"),
         "| host | password |\n|---|---|\n| a | none |\n| b | {} |",
         *("Cookie: sid={}", "https://h.example/geo?key={}", 'DB_PASSWORD="{}"', "{} is the admin password"),

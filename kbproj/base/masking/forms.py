@@ -60,7 +60,7 @@ FORMS = [
         r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z ]{0,40}-----|(?:\s*[\w+/=\\]{16,})+))",
     ),
-    Form(_VENDOR_HINT, rf"(?:(?<![\w-])|(?<=\\n))(?=[\w.-]{{0,60}}[0-9A-Z])({_VENDORS})"),
+    Form(_VENDOR_HINT, rf"(?:(?<![\w-])|(?<=\\n))(?=[\w.-]{{0,60}}[0-9A-Z]|\w{{2,6}}_[a-z]{{30}})({_VENDORS})"),
     Form("[0-9]:aa", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),
     Form("hooks?[./]|ftqq", rf"(?:{_WEBHOOKS})([\w/@-]{{16,}})", Evidence.NEAR_KEY),
     Form("bearer", r"(?i:bearer) +([\w.~+/=!-]{6,})", _KEY),
@@ -88,6 +88,7 @@ FORMS = [
     Form("getconnection|pdo", rf"(?:getConnection|PDO)\([^\n]{{1,200}}, ?(?=[\"'][^\"'\n]*[\"']\)){VALUE}", _PASSWORD),
     Form("jwt\\.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w+|{{[^}}]{{0,200}}}}), ?(?=[\"']){VALUE}", _PASSWORD),
     Form(" -[pk] ", r" -[pPk] [\"']?(?=\S*[A-Z])([^\s\"'/:.]{10,100})(?!\S)", Evidence.NEAR_KEY),
+    Form("net use", rf"net use +(?:\S: +)?\\\\\S+ +(?!/){VALUE}", _PASSWORD),
     Form("jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@]{1,200})@", _PASSWORD),
     Form("login", rf"\blogin +\S+\s+password +{VALUE}", Evidence.SAID_PASSWORD),
     Form("sqlplus|[ei][xm]pdp", r"(?:sqlplus|expdp|impdp) +(?:-\w+ +)?\w+/(\S+?)(?:@[\w/.:-]+)?(?:\s|$)", _PASSWORD),

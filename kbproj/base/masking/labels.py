@@ -48,7 +48,7 @@ HINT = _without_looking_behind(f"{_PASSWORD}|{_KEY}|{_VAGUE}")
 _ABOUT = r"(?i)id$|name|file|path|dir|ur[il]|hash|len|type|count|ttl|expir|polic|alg|size|ref|version|field|print|arn"
 _OTHER_KIND = (
     r"(?i)(?:public|pub|primary|foreign|sort|cache|partition|idempotency|object|routing|row|dedupe?|host|gpg|s3|lock"
-    r"|publickey|recv|page|next|continuation|[be]os|pad|unk|cancellation|first|second)[_ -]?$|公$|\barn:\S*$"
+    r"|publickey|recv|page|next|continuation|[be]os|pad|unk|cancellation|first|second)[_ -]?$|公$"
 )
 
 VALUE = (
@@ -105,6 +105,8 @@ def labelled(text: str) -> Iterator[Span]:
     for label in matches(_LABEL, text, LINE_HINT, f"(?i){HINT}"):
         before = text[max(label.start() - 80, 0) : label.start()].rpartition("\n")[2]
         if compiled(_ABOUT).search(label["suffix"]) or compiled(_OTHER_KIND).search(before[-16:]):
+            continue
+        if before.rpartition(" ")[2].lstrip("\"'").startswith("arn:"):  # It names a secret, and is none.
             continue
         if "|" in before or before.endswith(","):
             yield from _in_column(text, label)
@@ -170,7 +172,8 @@ def _in_sentence(text: str, label: re.Match[str], before: str) -> Iterator[Span]
         value = word[0].strip("*:[]{}").rstrip(".")
         gap = text[_end(label) : word.start()]
         is_verb = (label["password"] or "").lower() == "pass" and gap.strip(" :")
-        if is_verb or compiled(r"^[-~@]|[\[{\\]").search(value):
+        is_call = text.startswith("()", word.end())
+        if is_verb or is_call or compiled(r"^[-~@]|[\[{\\]").search(value):
             continue
         if (
             len(value) < 6
@@ -182,6 +185,8 @@ def _in_sentence(text: str, label: re.Match[str], before: str) -> Iterator[Span]
         if not (label["password"] or label["key"] or linked or gap.rstrip().endswith("/")):
             continue
         evidence = _evidence(label) if linked and len(gap) <= 12 and "，" not in gap else near
+        if gap.endswith(" / "):  # It follows a user's name.
+            evidence = max(evidence, Evidence.NEAR_PASSWORD)
         if not linked and compiled(r"[A-Za-z]+\d{1,2}(?:\.\d+)*").fullmatch(value) and gap.strip():
             continue  # More likely a product or a machine, such as `node18`.
         if is_secret(value, evidence):

@@ -27,7 +27,7 @@ _PLACEHOLDER = (
 )
 _VARIABLE = (
     r"\$[{(].*|\$(?:env|script|global):.*|\$(?:\d|[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_.]*\d?|(?:[A-Z][a-z]+)+)(?:[\[.-].*)?"
-    r"|[A-Z][A-Z]+\d?(?:_[A-Z]+\d?)+(?:_\d+)?|\^.*\$|[a-z]{2,12}=[a-z]*|![A-Za-z][a-z]+|ENC[\[(].*|(?:vault|arn|env|file|secrets?|ssm|kms|classpath):.*"
+    r"|[A-Z][A-Z]+\d?(?:_[A-Z]+\d?)+(?:_\d+)?|/?\^.*\$(?:/\w*)?|[a-z]{2,12}=[a-z]*|![A-Za-z][a-z]+|ENC[\[(].*|(?:vault|arn|env|file|secrets?|ssm|kms|classpath):.*"
 )
 _PLACE = (
     r"[a-z][a-z0-9+.-]*://.*|(?:~|\.{1,2}|%\w+%|\$\w+)[/\\].*|[A-Za-z]:[/\\].*|\\\\.*|/[a-z.][\w.-]*(?:/[\w.@*-]*)*"
@@ -40,7 +40,8 @@ _MEMBER = r"[&*(]?[A-Za-z_][A-Za-z_]*\d?(?:(?:\??\.|->|::)[A-Za-z_]+\d{0,3}[A-Za
 _TECHNICAL = (
     r"(?i:(?:sha|md|aes|rsa|hs|rs|es|ps|ed|utf|base|argon|pbkdf|pkcs|oauth|ipv|tlsv?|ssl|http|rfc|cve|sm|crc|x|p|u?int"
     r"|ecdsa|secp|chacha|poly|blake|gpt|win|wpa|python|node|fido|v|py|cl|o)-?\d[\d.]*[a-z]{0,4}|k[38]s|[2m]fa|s3|ec2|i18n|e2e"
-    r"|1password|auth0|log4j|\d[\d.]*(?:[a-z]{1,2}|bits?|min|days?|hours?|chars?))"
+    r"|1password|auth0|log4j"
+    r"|\d[\d.]{0,4}(?:[kmgt]?b|[kmgtshdwypxc]|[mnu]s|px|em|st|nd|rd|th|bits?|min|days?|hours?|chars?))"
 )
 _TICKET_OR_TIME = (
     r"[A-Z][A-Z/]{1,7}-?\d{1,6}(?:-\d{1,4})+|[A-Z]{2,8}-\d{1,6}"
@@ -79,6 +80,11 @@ def _is_pronounceable(word: str) -> bool:
     return len(word) <= 4 or compiled(r"(?i)[^aeiouy]{6}|^[^aeiouy]*$").search(word) is None
 
 
+def _lacks_vowels(letters: str) -> bool:
+    """Random letters have a fifth, and words about twice as many."""
+    return len(letters) >= 20 and 4 * len(compiled("(?i)[aeiouy]").findall(letters)) <= len(letters)
+
+
 def _is_name(value: str) -> bool:
     """Whether a value is made of words, as `newPassword`, `prod-db-01` and `aes-256-gcm` are."""
     if compiled(r"[\w./:+-]+").fullmatch(value) is None:
@@ -95,6 +101,7 @@ def _is_name(value: str) -> bool:
             not (part.isalpha() or is_long_name)
             or len(part) < 3 * len(words) - 2
             or not all(map(_is_pronounceable, words))
+            or _lacks_vowels(part)
         ):
             return False
     return True
@@ -115,10 +122,10 @@ def _is_password_of_words(value: str, evidence: Evidence) -> bool:
         return len(value) >= 5
     if len(value) >= 8 and _kinds_of_character(value) >= 3 and evidence != Evidence.NEAR_KEY:
         return compiled(r"[A-Z][a-z]{2}|-[a-z]+-").search(value) is not None and not compiled(r"\d[A-Z]").search(value)
-    is_passphrase = value.count("-") >= 2 or (value.isalpha() and value.islower() and len(value) >= 13)
+    is_passphrase = value.count("-") >= 2 or (value.isalpha() and value.islower() and len(value) >= 12)
     names_a_method = compiled(rf"(?:^|[_-])(?=[A-Za-z]){_TECHNICAL}(?:[_-]|$)").search(value) is not None
     if evidence == Evidence.KEY:
-        return value.count("-") >= 2 and compiled(r"[a-z]-\d{3,}-[a-z]").search(value) is not None
+        return compiled(r"[a-z]-\d{3,}-[a-z]|^[a-z]+_[a-z_]+_\d{4,}$").search(value) is not None
     return evidence == Evidence.SAID_PASSWORD and (is_passphrase or has_digit) and not names_a_method
 
 
@@ -159,7 +166,7 @@ def _is_passphrase(value: str) -> bool:
         r"(?i)pass|pwd|\b(?:the|an?|is|be|to|of|in|at|must|not|enter"
         r"|see|please|required|least)\b|[:.?。：]\s*$|[密请输见]"
     )
-    return compiled(talks).search(value) is None and compiled("[A-Za-z0-9]{3}").search(value) is not None
+    return compiled(talks).search(value) is None and compiled("[A-Za-z0-9]{3}|[#@!$]").search(value) is not None
 
 
 def is_distinctive(value: str) -> bool:
