@@ -9,13 +9,17 @@ from kbproj.shell.options import parse
 INTERPRETER = re.compile(r"i?python[\d.]*w?|py|pypy3?|node(?:js)?|deno|bun|tsx|perl|ruby|irb|php|lua|rscript|[gmn]?awk")
 
 _TAKES_CODE = "-c -e -E -r -p --eval --print"
+_BRACKETED = r"\((?:[^()]|\([^()]{0,300}\)){0,300}\)"
 _WRITES = re.compile(
-    r"""open\w*\b[^\n;]*?[(,=]\s*\\?["'](?:[rbt]?[wax+][bt+]{0,2}\\?["']|\+?>)|O_(?:WRONLY|RDWR|CREAT)"""
+    # A mode among the arguments of `open`, on however many lines. Perl needs no brackets.
+    rf"""open\w*\s*(?:\(|[( ](?:[^();]|{_BRACKETED}){{0,400}}?[,=])\s*\\?["']"""
+    r"""(?:[rbt]?[wax+][bt+]{0,2}\\?["']|\+?>)|O_(?:WRONLY|RDWR|CREAT)"""
+    rf"|\.replace\((?:[^(),]|{_BRACKETED}){{1,300}}\)"  # With one argument it is a path's, and not a string's.
     r"|\b(?:write_(?:text|bytes)|write(?:Text)?File\w*|appendFile\w*|createWriteStream|file_put_contents|writeLines)\b"
     r"|(?:\b|_)(?:unlink|rmdir|rmtree|mkdirs?|makedirs|rename|truncate|chmod|symlink|copyFile|copy(?:file|tree))"
     r"(?:Sync)?(?![\w/.-])"
     r"|\b(?:os|fs|Deno|Bun|File|IO|file|promises)\.(?:remove|replace|rm|cp|link|write|delete|copy|create)(?:Sync|dirs)?\b"
-    r"|\.(?:rm|cp)Sync\b|\.(?:touch|save\w*|extractall|to_(?:csv|excel|parquet))\(|\binplace\s*=\s*(?:True|1)"
+    r"|\b(?:rm|cp)Sync\b|\.(?:touch|save\w*|extractall|to_(?:csv|excel|parquet))\(|\binplace\s*=\s*(?:True|1)"
     r"|\b(?:shutil\.(?:copy|move|make_|unpack)|FileUtils|subprocess|child_process|urlretrieve)|\b(?:system|popen)\s*\("
     r"|\bfrom (?:os|shutil) import .*\b(?:remove|replace|move|copy)"
 )

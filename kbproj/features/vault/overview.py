@@ -50,16 +50,19 @@ def _summary(name: str, folder: Folder, subfolders: bool) -> str:
 
 def _contents(root: Folder, draft_dir: str, subfolders: bool) -> Iterator[str]:
     folders = {name: folder for name, folder in root.folders.items() if name != draft_dir}
+    told: dict[str, int] = {}  # How many of a folder's notes have had their own lines.
     if _DEVICES in folders and folders[_DEVICES].notes:
         yield Message("Devices:")
-        for name, note in sorted(folders.pop(_DEVICES).notes.items()):
+        for name, note in sorted(folders[_DEVICES].notes.items()):
             yield f"- `{_DEVICES}/{_text(name)}` {note.date}".rstrip()
+        told[_DEVICES] = len(folders[_DEVICES].notes)
     domains = folders[_DOMAINS].folders if _DOMAINS in folders else {}
     if listed := sorted(name for name, domain in domains.items() if domain.has_moc):
-        del folders[_DOMAINS]
+        told[_DOMAINS] = sum(domains[name].count for name in listed)
         yield Message("Domains, each entered through its MOC.md:")
         yield from (_summary(f"{_DOMAINS}/{name}", domains[name], subfolders) for name in listed)
-    others = sorted((name for name in folders if folders[name].count), key=lambda name: (name not in _SHELVES, name))
+    others = [name for name in folders if folders[name].count > told.get(name, 0)]
+    others.sort(key=lambda name: (name not in _SHELVES, name))
     if others:
         yield Message("Folders:")
         yield from (_summary(name, folders[name], subfolders) for name in others)

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from kbproj.base import git
 from kbproj.base.files import Signature, settled
+from kbproj.base.text import decoded
 from kbproj.markdown.front_matter import split_front_matter
 from kbproj.markdown.notes import tags_of
 
 RECENT = 6
 
 _HEAD_BYTES = 8192
+_NOT_ASCII = bytes(range(128, 256))
 _UPDATED = re.compile(r"^updated\s*[:：]\s*[\"'\[]*(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -23,7 +25,10 @@ def read_note(path: str) -> "Note":
     """A note's `updated:` date and its tags, as far as its start tells."""
     with suppress(OSError), open(path, "rb", 0) as file:
         found = os.fstat(file.fileno())
-        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        raw = file.read(_HEAD_BYTES)
+        if len(raw) == _HEAD_BYTES:  # Half a character would make it another encoding.
+            raw = raw.rstrip(_NOT_ASCII)
+        head = decoded(raw).replace("\r\n", "\n")
         fields, _ = split_front_matter(f"{head}\n---\n")  # The block may go on beyond what was read.
         date = _UPDATED.search(fields or "")
         day = "{}-{:0>2}-{:0>2}".format(*date.groups()) if date else ""

@@ -127,3 +127,11 @@ def test_the_contract_is_agents_md_if_there_is_no_claude_md_and_its_absence_is_t
     said = world.run("status", "--vault", world.workspace).out
     assert ("`AGENTS.md` is the contract" in said, "nothing guards it" in said) == (True, False)
     assert contract_file(Settings(vaultRoot=str(world.workspace), contractFile="CLAUDE.md")) == "CLAUDE.md"
+
+
+def test_the_old_layout_hides_no_note_and_a_gbk_tag_is_read(tmp_path):
+    vault = make_vault(tmp_path)
+    put(vault / "知识" / "读书" / "a.md", "")
+    put(vault / "设备" / "手机" / "a.md", "")
+    (vault / "旧.md").write_bytes("---\ntags: [旧笔记]\n---\n".encode("gbk"))
+    assert all(part in block_of(index_of(vault)) for part in ("读书 1", "手机 1", "#旧笔记 1"))
