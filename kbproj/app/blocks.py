@@ -9,7 +9,9 @@ from kbproj.app.features import declared
 from kbproj.app.project import Project
 from kbproj.app.session import LiveSession
 from kbproj.base.languages import Message, translate
+from kbproj.base.masking import mask
 from kbproj.base.settings import Settings
+from kbproj.base.text import cut, one_line
 from kbproj.projections import context
 
 
@@ -56,6 +58,14 @@ def notices(session: LiveSession) -> Iterator[Notice]:
 def defused(text: str) -> str:
     """Text that can neither close one of our blocks nor open another."""
     return re.sub(r"<(?=\s*/?\s*(?:kb-|system))", "＜", text, flags=re.IGNORECASE)
+
+
+def quoted(text: str, limit: int) -> str:
+    """Any text on one line and in quotes, which it cannot end. Its own quotes stay, since a command may need them."""
+    line = cut(one_line(mask(text)), limit)
+    if '"' in line:
+        return "«" + line.replace("«", "<<").replace("»", ">>") + "»"
+    return f'"{line}"'
 
 
 def wrap(tag: str, lines: Iterable[str], attributes: str = "") -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from kbproj.app.app import App
 from kbproj.app.placements import Placements, folder_key, placements
-from kbproj.base import clock, folders, paths
+from kbproj.base import clock, folders, git, paths
 from kbproj.base.errors import KbError
 from kbproj.events.own import ProjectPlaced
 from kbproj.markdown import disk, versions
@@ -120,30 +120,40 @@ class Projects:
             return replace(project, folder=folder, why="the log places this folder there")
         while True:  # If another process logs a place meanwhile, its project must not be taken for a stranger.
             before = self._last_seq()
-            project = self._of_existing(Path(folder), folder)
+            project = replace(self._of_existing(Path(folder)), folder=folder)
             if self._last_seq() == before:
                 return project
 
     def _last_seq(self) -> int:
         return self.app.projector.view(self.app.store.user, placements).position.seq
 
-    def _of_existing(self, start: Path, folder: str) -> Project:
+    def _of_existing(self, start: Path) -> Project:
+        found = self._at_or_above(start)
+        if found is None and start.resolve() != start:  # It may be a link into a project.
+            found = self._at_or_above(start.resolve())
+        return found or self._new(start, "no folder above it is a project or a git repository")
+
+    def _at_or_above(self, start: Path) -> Project | None:
         for top in (start, *start.parents):
             if top != start and folders.holds_everything(top):
                 break
-            own = self._rooted_at(top)
-            is_checkout = (top / ".git").exists()
-            main = folders.main_checkout(top) if is_checkout else top
-            if own is None and main != top:
-                project = self._of_existing(main / start.relative_to(top), folder)
-                return replace(project, checkout=str(top), why=f"{top} is a git worktree of {main}")
-            if own is None and is_checkout:
-                own = self._new(top, f"{top} is the top of a git repository")
-            if own is None and (top / self.app.settings.dir / "index.md").is_file():
-                own = self._new(top, f"{top} holds task documents")
-            if own:
-                return replace(own, folder=folder)
-        return replace(self._new(start, "no folder above it is a project or a git repository"), folder=folder)
+            if own := self._rooted_at(top):
+                return own
+            if (top / ".git").exists():
+                return self._of_worktree(top, start) or self._new(top, f"{top} is the top of a git repository")
+            if (top / self.app.settings.dir / "index.md").is_file():
+                return self._new(top, f"{top} holds task documents")
+        return None
+
+    def _of_worktree(self, top: Path, start: Path) -> Project | None:
+        main = folders.main_checkout(top)
+        if main != top and main.is_dir():
+            project = self._of_existing(main / start.relative_to(top))
+        elif main != top and self._was_used(str(main)):  # It has moved, and git still names its old place.
+            project = self.of_folder(str(main))
+        else:
+            return None
+        return replace(project, checkout=str(top), why=f"{top} is a git worktree of {main}")
 
     def _was_used(self, folder: str) -> bool:
         return bool(self.known.latest(folder)) or self.has_data(folder)
@@ -197,7 +207,12 @@ class Projects:
                     yield id
 
     def _has_documents_of(self, id: str, top: Path) -> bool:
-        for name, version in islice(versions.last_seen_in(self.app.store.workspace(id).folder), _DOCUMENTS_COMPARED):
+        """Whether a folder has a project's documents, and not merely because it is a new clone."""
+        store = self.app.store.workspace(id).folder
+        is_shared = not (top / self.app.settings.dir / ".gitignore").exists()
+        if is_shared and git.made_at(top) > (versions.last_use(store) or 0):
+            return False
+        for name, version in islice(versions.last_seen_in(store), _DOCUMENTS_COMPARED):
             with suppress(KbError, OSError):
                 saved = disk.read(top / self.app.settings.dir / name)
                 if saved and versions.version_id(saved.text) == version:

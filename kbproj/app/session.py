@@ -2,11 +2,12 @@
 
 import re
 import uuid
+from dataclasses import replace
 
 from kbproj.app.app import App
 from kbproj.app.project import NO_WORKSPACE, Project, Projects
 from kbproj.app.services import HasServices
-from kbproj.base import clock, jsontext
+from kbproj.base import clock, folders, jsontext
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Language, Message
 from kbproj.events import wire
@@ -29,16 +30,22 @@ class LiveSession(HasServices):
         self.id = header.id
         self.workspace = header.cwd or ""
         self.stream = app.store.session(header.id)
-        self._project = app.service(Projects).of_folder(self.workspace)
         self._answered: set[str] = set()
+        self._find_project()
 
     @property
     def project(self) -> Project:
-        """Found once, when the session opened. It changes only if someone links it to another."""
+        """Found when the session opened. It changes only if someone links it to another, or moves its folder."""
         projects = self.app.service(Projects)
         if self._project.id in projects.known.joined:
-            self._project = projects.of_folder(self.workspace)
+            self._find_project()
+        if folders.identity(self._project.root) != self._identity and self._project.id in projects.known.roots:
+            return replace(projects.by_id(self._project.id), folder=self.workspace)
         return self._project
+
+    def _find_project(self) -> None:
+        self._project = self.app.service(Projects).of_folder(self.workspace)
+        self._identity = folders.identity(self._project.root)
 
     def working_project(self) -> Project:
         """The project, for a request that needs one with kbproj switched on."""

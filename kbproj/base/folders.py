@@ -59,10 +59,10 @@ def main_checkout(checkout: Path) -> Path:
     """The checkout that a git worktree was added to. Any other checkout, a submodule too, is its own."""
     try:
         pointer = (checkout / ".git").read_text("utf-8").strip().removeprefix("gitdir:").strip()
-        common = checkout / pointer / (checkout / pointer / "commondir").read_text("utf-8").strip()
     except (OSError, ValueError):
         return checkout
-    repository = Path(os.path.normpath(common))
-    if not repository.is_dir():
+    worktrees = Path(os.path.normpath(checkout / pointer)).parent
+    if worktrees.name != "worktrees":
         return checkout
+    repository = worktrees.parent
     return repository.parent if repository.name in (".git", ".bare") else repository

@@ -80,7 +80,9 @@ def fold_case(name: str) -> str:
 
 def file_stem(name: str, suffix: str) -> str:
     """A name that every file system takes. One that Windows or `index.md` has reserved gains the `suffix`."""
-    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f\x7f-\x9f]', "", name).strip(". ")[:_NAME_LENGTH].strip(". ")
+    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f\x7f-\x9f]', "", name).strip(". ")
+    if len(stem) > _NAME_LENGTH:
+        stem = re.sub(r"\(\d*$", "", stem[:_NAME_LENGTH]).strip(". ")
     if reserved := _RESERVED.match(stem):
         return f"{reserved[0]}{suffix}{stem[reserved.end() :]}"[:_NAME_LENGTH]
     if stem.lower() in ("index", ""):

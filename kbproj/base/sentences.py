@@ -12,23 +12,35 @@ _SENTENCE_END = r"(?<=[。！？；])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\
 _RULE = (
     r"(?i)\b(?:never|always|must(?:n['’]t)?|do ?n[o'’]t|should(?: not|n['’]t)|avoid|instead|rather than|make sure"
     r"|only|remember|stop|without|keep|leave|actually|wrong|no need|be careful|forbidden|not allowed|off.limits|i said"
-    r"|i meant|prefer|under no)\b|(?m:^\W*(?:no|wait|not)[,.! ])|, not "
-    r"|不要|不许|不准|不能|不可以|不得|不用|不允许|禁止|严禁|必须|务必|一定要|千万|切勿|请勿|记得|记住|注意|而不是|不对|错了|改用|改成"
+    r"|i meant|prefer|under no|(?:you|we) (?:cannot|can['’]t|may not)|(?:you|please|try) not|not to)\b"
+    r"|(?m:^\W*(?:no|wait|not)[,.! ])|, not "
+    r"|不要|不许|不准|不能|不可以|不得|不用|不该|不应|不允许|禁止|严禁|必须|务必|一定要|千万|切勿|请勿|记得|记住|注意|而不是|不对|错了|改用|改成"
     r"|只能|只改|只用|只许|保持|(?:^|[^特识区分级类性个告判派])别[^的人处名]"
 )
-_GREETING = r"(?i)^\W*(?:(?:hi|hello|hey|ok(?:ay)?|so)\b|你好|好的?)"
+_POLITE_ORDER = r"(?i)\b(?:can|could|would) you (?:please )?(?:not|never|avoid|stop)\b|(?:能|可以)先?(?:不要|别)"
 _GO_ON = (
-    r"(?i)continue|resume|proceed|go (?:on|ahead)|keep|carry on|pick"
-    r"|where|next|left|finish|继续|接着|上次|到哪|下一步|进度|剩下"
+    r"(?i)\b(?:continue|resume|go on|keep (?:going|working|at)|carry on|pick (?:\w+ )?up|finish|back to)\b"
+    r"|\bwhere (?:were|did|are)\b|继续|接着|续上|上次|到哪|做完|收尾"
 )
+_WHAT_NOW = r"(?i)\b(?:proceed|go ahead|where|next|left|remain\w*|status|progress)\b|下一步|接下来|进度|进展|剩"
+"""These ask to go on only if nothing else is asked."""
 _NO_TOPIC = (
     r"(?i)\b(?:hi|hello|hey|yo|thanks?|thank you|ok(?:ay)?|yes|no|please|pls|good (?:morning|afternoon|evening)|there"
     r"|continue|resume|proceed|go|on|ahead|keep|going|carry|pick|up|where|what|were|was|are|is|we|i|you|left|leave|off"
     r"|stopped|did|doing|do|working|work|from|last|time|session|yesterday|earlier|before|previous|with|the|it|that|this"
-    r"|task|next|let|s|us|finish|now|so|and|back|again|can|could|to|at|get|our|my|status|remaining|rest|of|how|far)\b"
-    r"|你好|您好|在吗|早上好|谢谢|好的|继续|接着|上一?[次个回](?:会话)?|刚才|昨天|之前|先前|下一步|接下来|哪里|哪儿|什么|工作|任务|进度|剩下|完成|下去"
-    r"|我们|咱们|地方|[个的次]会话|[请帮我你把从的了吧啊呢吗嗯好做干弄搞完到哪在是该那来个事活往下停说]|[^\w\u4e00-\u9fff]|_"
+    r"|tasks?|next|let|s|us|finish|now|so|and|back|again|can|could|to|at|get|our|my|status|remain(?:s|ing)?|rest|of|how|far"
+    r"|unfinished|incomplete|pending|outstanding|open|to-?dos?|items?|steps?|plan(?:ned)?|as|then|just|your|started"
+    r"|progress|implement(?:ing|ation)|conversation|chat|things?|stuff|job|whatever|had|have|been|in|m|sorry|right|alright)\b"
+    r"|你好|您好|在吗|早上好|谢谢|好的|麻烦|继续|接着|续上|上一?[次个回](?:会话|对话)?|刚[才刚]|昨[天晚]|之前|先前|前面|上面|下一步|接下来"
+    r"|哪里|哪儿|什么|哪些|怎么样|如何|工作|任务|进度|进展|剩[下余]?|未?完成|下去|执行|处理|开发|推进|进行|实现|计划|待办|事[项情]|部分|步骤|内容"
+    r"|中断|收尾|一下|现在|我们|咱们|地方|[个的次]会话|[请帮我你把从的了吧啊呢吗嗯好做干弄搞完到哪在是该那来个事活往下停说还没按有啥]"
+    r"|[^\w\u4e00-\u9fff]|_"
 )
+_SIMPLIFIED = str.maketrans(
+    "繼續著剛務進還麼請幫從嗎們個會話謝對處開發執計劃辦來說沒準許須萬記錯嚴別該應實現餘",
+    "继续着刚务进还么请帮从吗们个会话谢对处开发执计划办来说没准许须万记错严别该应实现余",
+)
+"""The traditional characters of the words above."""
 
 
 def sentences(text: str) -> list[str]:
@@ -73,12 +85,20 @@ def closing(text: str, limit: int) -> str:
     return joined(_within(sentences(text)[::-1], limit)[::-1])
 
 
+def _simplified(text: str) -> str:
+    return text if text.isascii() else text.translate(_SIMPLIFIED)
+
+
+def _is_rule(text: str) -> bool:
+    return finder(_RULE)(_simplified(text).encode(errors="replace"))
+
+
 def rules_in(text: str) -> list[str]:
     """The sentences that tell someone what to do or to leave, or that correct them."""
-    is_rule = finder(_RULE)
-    if not is_rule(text.encode(errors="replace")):
+    if not _is_rule(text):
         return []
-    return [part for part in sentences(text) if is_rule(part.encode(errors="replace")) and part[-1] not in "?？"]
+    rules = filter(_is_rule, sentences(text))
+    return [rule for rule in rules if rule[-1] not in "?？" or compiled(_POLITE_ORDER).search(rule)]
 
 
 @lru_cache(4096)
@@ -89,10 +109,17 @@ def has_topic(text: str) -> bool:
 
 def topic_of(text: str) -> str:
     """A message without its greetings and its ways of saying "go on"."""
-    return re.sub(_NO_TOPIC, " ", text)
+    return re.sub(_NO_TOPIC, " ", _simplified(text))
+
+
+def speaks_of_going_on(text: str) -> bool:
+    """Whether a message has a word such as "continue" or "finish"."""
+    return compiled(_GO_ON).search(_simplified(text)) is not None
 
 
 def asks_to_go_on(text: str) -> bool:
-    """Whether a message opens by asking to take up earlier work, without saying which."""
-    first = next(filter(str.strip, re.split(r"[,.;!?，。；！？\n]", re.sub(_GREETING, "", text))), "")
-    return re.search(_GO_ON, first) is not None and not has_topic(first)
+    """Whether a message, or a clause near its start, asks to take up earlier work without saying which."""
+    if not has_topic(text):
+        return speaks_of_going_on(text) or compiled(_WHAT_NOW).search(_simplified(text)) is not None
+    clauses = re.split(r"[,.;!?，。；！？\n]", text[:200])[:3]
+    return any(speaks_of_going_on(clause) and not has_topic(clause) for clause in clauses)

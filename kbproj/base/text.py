@@ -21,11 +21,24 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def with_line_marks(text: str) -> str:
+    """The text on one line, with a sign where each of its own lines ended."""
+    return " ↵ ".join(filter(None, map(one_line, text.splitlines())))
+
+
 def cut(text: str, limit: int) -> str:
     """At most `limit` characters, ending in an ellipsis if any were left off."""
     if len(text) <= limit:
         return text
     return text[: limit - 1] + "…"
+
+
+def cut_middle(text: str, limit: int) -> str:
+    """At most `limit` characters, with an ellipsis in place of the middle."""
+    if len(text) <= limit:
+        return text
+    end = limit // 3
+    return f"{text[: limit - end - 1]}…{text[-end:]}"
 
 
 def passes(folded: str, words: str) -> bool:

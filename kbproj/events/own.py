@@ -132,6 +132,8 @@ class TaskNamed(TaskEvent):
     """Of its document. It counts only when the task is created."""
     continues: str | None = None
     """The task whose briefing this one's session took up. The two stay apart, but are briefed as one."""
+    takes_over: bool = False
+    """The person asked to go on with that task, so it is done when this one is."""
 
 
 class TaskMoved(TaskEvent):

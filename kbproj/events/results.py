@@ -20,12 +20,23 @@ _READ_FOOTER = (
 )
 # Kinds of line that say why a command failed, the most telling first.
 _TELLING = (
-    r"^FAILED \S+|^not ok \d|^test \S+ \.\.\. FAILED|^--- FAIL: "
+    r"^FAILED [^\s(]+|^not ok \d|^test \S+ \.\.\. FAILED|^--- FAIL: "
     r"|^(?:E +)?[\w.]*(?:Error|Exception)\b: \S"
     r"|\b(?i:error)(?:\[\w+\]| [A-Z]+\d+)?: (?!could not compile|aborting|[|>]-?$)\S"
-    r"|^(?i:fatal|panic): |panicked at|undefined reference|错误[:：]",
-    r"(?i)not found|no such|denied|refused|cannot|can't|unable to|not recognized|timed? ?out|找不到|无法|拒绝|超时",
+    r"|^(?i:fatal|panic): |^e: |panicked at|undefined reference|错误[:：]",
+    r"(?i)not found|no such|denied|refused|out of memory|cannot|can't|unable to|not recognized|timed? ?out"
+    r"|找不到|无法|拒绝|超时",
     r"(?i)error|fail|ERR!|✗|✕|×|错误|失败|异常",
+)
+_WRAPPER = (
+    r"subprocess-exited-with-error|^FAILURE: Build failed|^BUILD FAILED|^g?make(?:\[\d+\])?: \*\*\* \[|ELIFECYCLE"
+    r"|Command failed with exit code|^note: This error originates|did not run successfully"
+)
+"""A build tool's word that something failed, which is the same whatever it was."""
+_HIDES_EXIT_CODE = r"(?i)(?:test|build|lint|check|make|tsc|mypy|compile).*\| *(?:tail|head|tee|select-object)\b"
+_REPORTS_FAILURE = (
+    r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|^BUILD FAIL|^npm (?:ERR!|error)"
+    r"|^(?:error(?:\[\w+\])?|\w+Error): |: error\b"
 )
 _LINES_READ = 200
 
@@ -40,10 +51,18 @@ def exit_code(content: list[wire.Content]) -> int:
     return int(ending[1] or KILLED)
 
 
+def hides_failure(command: str, content: list[wire.Content]) -> bool:
+    """Whether a build or a test has failed, though the `| tail` behind it ended well."""
+    if "|" not in command or not compiled(_HIDES_EXIT_CODE).search(command[-1000:]):
+        return False
+    return compiled(_REPORTS_FAILURE).search(printable(wire.text_of(content)[-4000:])) is not None
+
+
 def telling_line(output: str) -> str:
     """The line of a failure's output that best says what went wrong."""
     lines = [line.strip() for line in printable(compiled(ENDING).sub("", output[-40_000:])).splitlines()]
     lines = [line for line in lines if line and line not in ("[stderr]", "(no output)")][-_LINES_READ:]
+    lines = [line for line in lines if not compiled(_WRAPPER).search(line[:400])] or lines
     is_traceback = any(line.startswith("Traceback (") for line in lines)
     for kind in _TELLING:
         telling = [line for line in lines if compiled(kind).search(line[:400])]

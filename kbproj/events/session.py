@@ -92,7 +92,7 @@ class ToolFinished(SessionEvent, frozen=True):
     call: str
     started: int
     failed: bool
-    """A tool error or a non-zero shell exit."""
+    """A tool error, a non-zero shell exit, or a failure that a pipe has hidden."""
     path: str = ""
     """The absolute path that a successful file tool read or changed."""
     shown: str = ""

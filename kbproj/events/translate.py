@@ -227,8 +227,9 @@ class Translator(wire.Fields, gc=True):
         facts: dict[str, Any] = {"failed": result.is_error, "arguments": call.arguments}
         if call.name in SHELLS and not result.is_error:
             code = results.exit_code(result.content)
-            facts |= {"command": call.command, "folder": call.folder, "exit_code": code, "failed": code != 0}
-            if code:
+            failed = code != 0 or results.hides_failure(call.command, result.content)
+            facts |= {"command": call.command, "folder": call.folder, "exit_code": code, "failed": failed}
+            if failed:
                 facts["error"] = results.telling_line(wire.text_of(result.content))
         elif call.path and not result.is_error:
             facts |= self._file_facts(call, data, result)

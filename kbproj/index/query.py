@@ -65,7 +65,8 @@ def _form(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _split_chinese(run: str) -> Iterable[str]:
+def split_chinese(run: str) -> Iterable[str]:
+    """The words of a text without spaces."""
     try:
         import rjieba  # Its dictionary takes time and memory that a query without Chinese can spare.
     except ImportError:
@@ -86,7 +87,7 @@ def _words(text: str) -> Iterator[str]:
         if run and run[0] < "\u3040":  # Thai and its neighbours, for which there is no dictionary
             yield run
         elif run:
-            yield from _split_chinese(run)
+            yield from split_chinese(run)
         else:
             yield word
 

@@ -54,9 +54,11 @@ def code(text: str) -> str:
 
 def protected(text: str) -> str:
     """Text with all escaped that a formatter would respell, for a file that no log stands behind."""
-    return _RESPELLED.sub(lambda found: found["code"] or f"\\{found[0]}", text)
+    escaped = _RESPELLED.sub(lambda found: found["code"] or f"\\{found[0]}", text)
+    return re.sub("(?m)^ +", lambda indent: "&nbsp;" * len(indent[0]), escaped)
 
 
 def unprotected(text: str) -> str:
     """The text that `protected` was given, also after a formatter has escaped more."""
-    return _BACKSLASHED.sub(lambda found: found["code"] or found["escaped"], text)
+    indented = re.sub("(?m)^(?:&nbsp;|\xa0)+", lambda indent: re.sub("&nbsp;|\xa0", " ", indent[0]), text)
+    return _BACKSLASHED.sub(lambda found: found["code"] or found["escaped"], indented)

@@ -14,12 +14,15 @@ Base = Mapping[str, str]
 """The value of each item by its key, in the file's order."""
 
 _ALIKE = 0.6
+_OPENING = re.compile(r"[A-Za-z]+|\w")
 _NUMBER = re.compile(r"\s*(\d*)")
 
 
-def _are_alike(one: Item, other: Item) -> bool:
-    matcher = SequenceMatcher(None, one.meaning[:300], other.meaning[:300], autojunk=False)
-    return one.part == other.part and matcher.ratio() >= _ALIKE
+def _are_alike(one: Item, other: Item, *, is_only_rival: bool) -> bool:
+    """Whether two items word one thing. A model may also have put something quite different in an item's place."""
+    ratio = SequenceMatcher(None, one.meaning[:300], other.meaning[:300], autojunk=False).ratio()
+    starts_alike = _OPENING.findall(one.meaning)[:1] == _OPENING.findall(other.meaning)[:1]
+    return one.part == other.part and (ratio >= _ALIKE or (is_only_rival and starts_alike))
 
 
 def distance(base: Base, saved: list[Item]) -> int:
@@ -56,7 +59,7 @@ def _overruled(base: Base, saved: list[Item], current: list[Item]) -> set[str]:
     for key, wordings in _successors(base, saved).items():
         rivals = theirs.get(key, [])
         if len(wordings) == 1:
-            found |= {rival.key for rival in rivals if len(rivals) == 1 or _are_alike(rival, wordings[0])}
+            found |= {rival.key for rival in rivals if _are_alike(rival, wordings[0], is_only_rival=len(rivals) == 1)}
     return found - kept
 
 

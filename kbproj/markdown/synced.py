@@ -31,6 +31,8 @@ class Edit:
     saved_text: str
     is_local: bool
     """It was made to a render of this store's. Otherwise it is a colleague's, or its past is unknown."""
+    base: Base
+    """What it was really made from."""
 
 
 class Subject(Protocol):
@@ -129,8 +131,9 @@ class SyncedFile:
         current_text = self.subject.render()
         current, items = self.subject.items(current_text), self.subject.items(text)
         keys = {item.key for item in current}
-        merged = merge({item.key: item.value for item in items if item.key in keys}, items, current)
-        self.subject.record(Edit(current, merged, current_text, join(merged, items, current), text, is_local=False))
+        base = {item.key: item.value for item in items if item.key in keys}
+        merged = merge(base, items, current)
+        self.subject.record(Edit(current, merged, current_text, join(merged, items, current), text, False, base))
 
     def _read(self, text: str) -> tuple[str, Marks]:
         unmarked, marks = take_marks(text)
@@ -165,7 +168,8 @@ class SyncedFile:
         merged = merge(start.base, items, current)
         changed = [(i.key, i.value) for i in merged] != [(i.key, i.value) for i in current]
         if changed:
-            self.subject.record(Edit(current, merged, current_text, join(merged, items, current), text, start.is_local))
+            merged_text = join(merged, items, current)
+            self.subject.record(Edit(current, merged, current_text, merged_text, text, start.is_local, start.base))
         if all(version.id != now.id for version in known):
             self.versions.add(self._version(saved.text, start.parent))
         return changed

@@ -11,7 +11,7 @@ from kbproj.base import sentences
 from kbproj.base.languages import Language, language_of
 from kbproj.base.masking import hide_all, mask
 from kbproj.base.model import Model
-from kbproj.base.text import cut
+from kbproj.base.text import cut, cut_middle
 from kbproj.events import session as events
 from kbproj.fold.reducer import Reducer
 
@@ -23,6 +23,8 @@ LOGGED_CALLS = (
 )
 """The tools and actions that leave an event of kbproj's own."""
 
+_READ_LENGTH = 50_000
+_MESSAGE_LENGTH = 2000
 _CLOSING_LENGTH = 300
 _COMMAND_LENGTH = 600
 _LINE_LENGTH = 240
@@ -47,7 +49,14 @@ class Command(Model):
     folder: str
     exit_code: int
     error: str = ""
+    after_changing: tuple[str, ...] = ()
+    """The files that were changed between the command before it and this one."""
     seq: int
+
+    @property
+    def failed(self) -> bool:
+        """A pipe may have hidden the exit code."""
+        return bool(self.exit_code or self.error)
 
 
 class Goal(Model):
@@ -76,6 +85,8 @@ class Turn(Model):
     ended: int | None = None
     status: str = "running"
     question: str = ""
+    long_question: str = ""
+    """More of a question that was too long for that field."""
     remarks: tuple[Quote, ...] = ()
     """What the person said after the question, while the turn ran."""
     rules: tuple[Quote, ...] = ()
@@ -99,6 +110,11 @@ class Turn(Model):
     plan: Quote | None = None
     summary: Quote | None = None
 
+    @property
+    def asked(self) -> str:
+        """As much of the question as is kept."""
+        return self.long_question or self.question
+
 
 class JournalState(Model):
     workspace: str = ""
@@ -113,6 +129,8 @@ class JournalState(Model):
     """The `turn/id` of each successful `knowledge_base` or `memory` call that `import` derives events from."""
     queued: list[Quote] = []
     """Messages that the person sent, and that the model has not been given."""
+    just_changed: list[str] = []
+    """The files that were changed since the last command."""
     early_goal: Goal | None = None
     """One that was set before the first turn."""
     briefed: str = ""
@@ -134,6 +152,10 @@ class JournalState(Model):
     def digest(self, text: str, limit: int) -> str:
         """A text of this session as it may be kept."""
         return cut(mask(text[: limit + 20_000], known=self.secrets).strip(), limit)
+
+    def both_ends(self, text: str, limit: int) -> str:
+        """The same, for a text that may come to its point after a long paste."""
+        return cut_middle(self.digest(text, _READ_LENGTH), limit)
 
     @property
     def may_write(self) -> bool:
@@ -195,14 +217,14 @@ def close_turn(state: JournalState, event: events.TurnEnded) -> None:
 @journal.on(events.UserQueued)
 def note_queued(state: JournalState, event: events.UserQueued) -> None:
     state.language = state.language or language_of(event.text)
-    state.queued = [*state.queued[-9:], Quote(text=state.digest(event.text, QUESTION_LENGTH), seq=event.seq)]
+    state.queued = [*state.queued[-9:], Quote(text=state.both_ends(event.text, _MESSAGE_LENGTH), seq=event.seq)]
 
 
 @journal.on(events.UserSaid)
 def note_message(state: JournalState, event: events.UserSaid) -> None:
     state.language = state.language or language_of(event.text)
-    whole = state.digest(event.text, 20_000)
-    text = cut(whole, QUESTION_LENGTH)
+    whole = state.digest(event.text, _READ_LENGTH)
+    text = cut_middle(whole, _MESSAGE_LENGTH)
     state.queued = [message for message in state.queued if message.text != text][: max(len(state.queued) - 1, 0)]
     turn = state.running()
     if turn is None:
@@ -210,8 +232,9 @@ def note_message(state: JournalState, event: events.UserSaid) -> None:
     turn.attachments += tuple(state.digest(name, _LINE_LENGTH) for name in event.attachments)
     if (turn.question or turn.is_goal_round) and text:
         turn.remarks += (Quote(text=text, seq=event.seq),)
-    else:
-        turn.question = turn.question or text
+    elif text:
+        turn.question = cut(text, QUESTION_LENGTH)
+        turn.long_question = text if len(text) > QUESTION_LENGTH else ""
     rules = sentences.rules_in(whole)[:_MOST_RULES]
     turn.rules += tuple(Quote(text=cut(rule, _LINE_LENGTH), seq=event.seq) for rule in rules)
 
@@ -236,15 +259,24 @@ def note_tool(state: JournalState, event: events.ToolFinished) -> None:
     if event.name:
         turn.tools[event.name] = turn.tools.get(event.name, 0) + 1
     if event.command:
-        text, error = state.digest(event.command, _COMMAND_LENGTH), state.digest(event.error, _LINE_LENGTH)
-        code, turn.unfinished = event.exit_code or 0, ""
-        turn.commands.append(Command(text=text, folder=event.folder, exit_code=code, error=error, seq=event.seq))
+        command = Command(
+            text=state.both_ends(event.command, _COMMAND_LENGTH),
+            folder=event.folder,
+            exit_code=event.exit_code or 0,
+            error=state.digest(event.error, _LINE_LENGTH),
+            after_changing=tuple(state.just_changed),
+            seq=event.seq,
+        )
+        turn.commands.append(command)
+        turn.unfinished, state.just_changed = "", []
     if event.failed:
         turn.failures += 1
     elif event.shown:
         files = turn.changed if event.changed else turn.read
         if event.shown not in files:
             files.append(event.shown)
+        if event.changed and event.shown not in state.just_changed:
+            state.just_changed = [*state.just_changed[-9:], event.shown]
     elif event.arguments and (event.name, event.arguments.get("action")) in LOGGED_CALLS:
         state.calls.append(f"{turn.turn}/{event.call}")
 

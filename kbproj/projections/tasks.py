@@ -60,6 +60,7 @@ class Task(Model):
     moved: bool = False
     """A person chose the file's name or folder."""
     continues: str | None = None
+    takes_over: bool = False
     former_names: list[str] = Field(default_factory=list)
     presence: Literal["present", "deleted", "lost", "absorbed"] = "present"
     """`lost` went with its whole folder. `absorbed` was automatic, and its turns have moved to another task."""
@@ -162,7 +163,7 @@ def name_task(state: TasksState, event: own.TaskNamed) -> None:
     task = state.tasks.get(event.task)
     if task is None:
         task = Task(name=event.name, file=event.file, language=event.language, updated=event.time, auto=True)
-        task.continues = event.continues
+        task.continues, task.takes_over = event.continues, event.takes_over
         state.tasks[event.task] = task
     elif task.named_by == "kbproj":
         _release(state.names, task.name, event.task)

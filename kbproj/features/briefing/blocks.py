@@ -32,7 +32,7 @@ def _due(session: LiveSession) -> Briefing:
         return for_own_task(session.app, session.project, session.id)
     first = state.turns[0] if state.turns else None
     has_begun = len(state.turns) > 1 or (first is not None and bool(first.answer or first.tools))
-    message = first.question if first and first.question else " ".join(sent.text for sent in state.queued)
+    message = first.asked if first and first.question else " ".join(sent.text for sent in state.queued)
     if has_begun or state.parent:  # A fork has its parent's conversation.
         return Briefing()
     goal = first.goal if first else state.early_goal

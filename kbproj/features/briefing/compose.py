@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from kbproj.app.app import App
-from kbproj.app.blocks import wrap
+from kbproj.app.blocks import quoted, wrap
 from kbproj.app.outcome import Outcome
 from kbproj.app.project import Project
 from kbproj.base import clock
@@ -53,7 +53,7 @@ def _current_book(app: App, project: Project) -> tuple[TaskBook, list[str]]:
 def _one_line(app: App, thread: Thread, label: str, rank: int) -> Line:
     latest = thread.latest
     facts = f"{latest.status[:20]}, {clock.day(latest.updated, app.zone)}"
-    return Line(f"{label} {brief.quoted(thread.task.name, 80)} ({facts})", rank)
+    return Line(f"{label} {quoted(thread.task.name, 80)} ({facts})", rank)
 
 
 def _briefing(lead: str, lines: list[Line], thread: Thread | None) -> Briefing:
@@ -82,7 +82,7 @@ def for_new_session(app: App, project: Project, message: str, task: str | None =
         lines.append(_one_line(app, thread, "Other open task" if chosen else "Task", IMPORTANT if at < 3 else EXTRA))
     if len(others) > _MOST_OTHERS:
         lines.append(Line(f"{len(others) - _MOST_OTHERS} more are open; knowledge_base list names them.", EXTRA))
-    lines += [Line(f"Warning: {brief.quoted(problem, 240)}", ESSENTIAL) for problem in problems[:1]]
+    lines += [Line(f"Warning: {quoted(problem, 240)}", ESSENTIAL) for problem in problems[:1]]
     return _briefing(_LEAD if chosen else _LEAD_OF_LIST, lines, chosen)
 
 

@@ -51,6 +51,10 @@ def purge(app: App, session: str) -> Purged:
     Its stream goes last, because it tells what to look for. So running this again finishes a purge that was cut short.
     """
     result, stream, tombstone = Purged(), app.store.session(session), app.store.tombstone(session)
+    projects = app.service(Projects)
+    here = projects.named(None)
+    if here.id == project_of(app, session).id:  # Its folder may have moved here since it was last seen.
+        projects.settle(here)
     project = project_of(app, session)
     with stream.locked():
         files.write(tombstone, project.id.encode(), private=True)

@@ -42,7 +42,7 @@ def _turns(app: App, session: str) -> list[dict[str, object]]:
     turns = [
         {
             **turn.model_dump(include={"turn", "status", "started", "question", "answer", "changed"}),
-            "failed": [f"{command.text} → {command.error}" for command in turn.commands if command.exit_code],
+            "failed": [f"{command.text} → {command.error}" for command in turn.commands if command.failed],
         }
         for turn in state.turns
     ]

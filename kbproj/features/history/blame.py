@@ -15,6 +15,8 @@ from kbproj.projections.journal import journal
 
 _TELLING_LENGTH = 8
 """A shorter line, such as a closing brace, could be anyone's, and is known by its neighbours."""
+_TELLING_PART = 3
+_MOST_PLACES = 200
 
 
 @dataclass
@@ -38,33 +40,40 @@ def _lines(text: str) -> list[str]:
     return ["".join(line.split()) for line in text.splitlines() if line.strip()]
 
 
-def _wanted_lines(file: Path, number: int) -> list[str]:
-    """The line as it is now, with the one before it if it says too little alone."""
-    try:
-        lines = file.read_text("utf-8-sig", errors="replace").split("\n")
-    except FileNotFoundError:
-        raise KbError(f"{file} does not exist, so it has no line {number}") from None
-    if not 1 <= number <= len(lines):
-        raise KbError(f"{file} has no line {number}")
-    line = _lines(lines[number - 1])
-    if line and len(line[0]) < _TELLING_LENGTH:
-        return [*_lines("\n".join(lines[: number - 1]))[-1:], *line]
-    return line
+class _Line:
+    """A line of a file as it is now."""
 
+    def __init__(self, file: Path, number: int) -> None:
+        try:
+            lines = file.read_text("utf-8-sig", errors="replace").split("\n")
+        except FileNotFoundError:
+            raise KbError(f"{file} does not exist, so it has no line {number}") from None
+        if not 1 <= number <= len(lines):
+            raise KbError(f"{file} has no line {number}")
+        self._file = "\n".join(_lines("\n".join(lines)))
+        before = _lines("\n".join(lines[: number - 1]))
+        self._at = len(before)
+        self.text = "".join(lines[number - 1].split())
+        self._known_by = [*before[-1:], self.text] if len(self.text) < _TELLING_LENGTH else [self.text]
 
-def _holds(text: str, wanted: list[str]) -> bool:
-    return bool(wanted) and "\n".join(["", *wanted, ""]) in "\n".join(["", *_lines(text), ""])
+    def is_in(self, text: str) -> bool:
+        """Whether a text has this line."""
+        return bool(self.text) and "\n".join(["", *self._known_by, ""]) in "\n".join(["", *_lines(text), ""])
 
-
-def _wrote(change: FileChange, wanted: list[str], was_there: bool) -> bool:
-    """Writing a file anew does not write the lines that it already had. An edit may replace only part of a line."""
-    if change.removed is None:
-        return _holds(change.written, wanted) and not was_there
-    if _holds(change.written, wanted):
-        return not _holds(change.removed, wanted)
-    new_parts = set(_lines(change.written)) - set(_lines(change.removed))
-    is_one_part = len(_lines(change.written)) == 1
-    return is_one_part and any(len(part) >= 3 and part in line for part in new_parts for line in wanted[-1:])
+    def was_written_by(self, change: FileChange, was_there: bool) -> bool:
+        """Writing a file anew does not write the lines that it already had. An edit may replace only part of a line."""
+        if change.removed is None or not self.text:
+            return self.is_in(change.written) and not was_there
+        written, removed = _lines(change.written), _lines(change.removed)
+        starts = [found.start() for found in re.finditer(re.escape("\n".join(written)), self._file)] if written else []
+        if not starts:  # What it wrote has been changed since, perhaps not in this line.
+            return self.is_in(change.written) and not self.is_in(change.removed)
+        offsets = (self._at - self._file.count("\n", 0, start) for start in starts[:_MOST_PLACES])
+        parts = [written[offset] for offset in offsets if 0 <= offset < len(written)]
+        return any(
+            written.count(part) > removed.count(part) and (len(starts) == 1 or len(part) >= _TELLING_PART)
+            for part in parts
+        )
 
 
 def blame(history: History, target: str) -> Blamed:
@@ -73,7 +82,7 @@ def blame(history: History, target: str) -> Blamed:
     given = re.fullmatch(r"(?s)(?P<path>.*?)(?::(?P<line>\d{1,9}))?", target)
     assert given, "any text matches"
     result = Blamed(history.relative(given["path"]), int(given["line"]) if given["line"] else None)
-    wanted = None if result.line is None else _wanted_lines(Path(project.checkout, result.path), result.line)
+    wanted = None if result.line is None else _Line(Path(project.checkout, result.path), result.line)
     turns_of, by_shell = cache(partial(full_turns, app)), set(history.shell_changes(result.path))
     was_there = False
     for stored in reversed(history.touching(result.path)):
@@ -83,12 +92,12 @@ def blame(history: History, target: str) -> Blamed:
         for change in turn.changes:
             if paths.fold_case(in_project(project, state.workspace, change.path)) != paths.fold_case(result.path):
                 continue
-            if wanted is None or _wrote(change, wanted, was_there):
+            if wanted is None or wanted.was_written_by(change, was_there):
                 reasons.append(change.reason)
             if wanted is not None:
-                was_there = _holds(change.written, wanted) or (was_there and change.removed is not None)
+                was_there = wanted.is_in(change.written) or (was_there and change.removed is not None)
         commands = "".join(_lines("\n".join(text for kind, text in turn.pieces if kind == "command")))
-        if (stored.session, stored.turn) in by_shell and (wanted is None or (wanted and wanted[-1] in commands)):
+        if (stored.session, stored.turn) in by_shell and (wanted is None or (wanted.text and wanted.text in commands)):
             reasons.append("")
         if reasons:
             asked = next((text for kind, text in turn.pieces if kind == "question"), "")

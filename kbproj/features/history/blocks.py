@@ -4,12 +4,12 @@ import re
 import time
 from dataclasses import dataclass
 
-from kbproj.app.blocks import Block, wrap
+from kbproj.app.blocks import Block, quoted, wrap
 from kbproj.app.session import LiveSession
-from kbproj.base import clock
+from kbproj.base import clock, commands
 from kbproj.base.languages import Message
 from kbproj.base.settings import Settings
-from kbproj.base.text import cut, one_line
+from kbproj.base.text import one_line
 from kbproj.projections import context
 from kbproj.projections.journal import Command, JournalState, journal
 from kbproj.projections.tasks import tasks
@@ -19,8 +19,12 @@ TAG = "kb-recall"
 _WHY = Message("A command failed in a way that an earlier session overcame.")
 _PATIENCE = 0.3
 """Seconds that a step may spend on reading earlier sessions. The next failure goes on with the rest."""
-_INCIDENTAL = re.compile(r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|(?<=[:(,])\d+|\bline \d+|[\d.]+ ?m?s\b|\S*[/\\](?=[\w.-]+)")
-"""Addresses, hashes, line numbers, durations and folders, which differ between two runs of one error."""
+_INCIDENTAL = re.compile(
+    r"\d{4}[-/]\d\d[-/]\d\dt?|\d\d:\d\d:\d\d[.,\d]*z?|0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\bline \d+|[\d.]+ ?m?s\b"
+    r"|(?<![^\s'\"(])(?:[~.]*/|[a-z]:\\)\S*[/\\]|\S*[/\\](?=[\w.-]+\.[a-z])"
+)
+"""Times, addresses, hashes, durations and a file's folders, which differ between two runs of one error."""
+_PLACE_IN_FILE = re.compile(r"(\.[a-z]\w{0,3})(?:[:(,]\d+)+")
 _SAYS_NOTHING = re.compile(r"exit|code|status|error|err|fail(?:ed|ures?)?|command|with|tests?|passed|in|make|npm|\d+")
 _LEAST_WORDS = 2
 _MOST_NAMED = 4
@@ -31,42 +35,41 @@ class _Fix:
     session: str
     turn: int
     time: int
-    command: str
     ran: list[str]
     changed: list[str]
 
 
 def _signature(command: Command) -> str | None:
     """What is the same whenever an error recurs, or None if its output says too little to tell."""
-    text = one_line(_INCIDENTAL.sub("", command.error.lower()))
+    text = one_line(_INCIDENTAL.sub("", _PLACE_IN_FILE.sub(r"\1", command.error.lower())))
     words = [word for word in re.findall(r"[a-z\d_]+|[\u4e00-\u9fff]{1,2}", text) if not _SAYS_NOTHING.fullmatch(word)]
-    return text if command.exit_code and len(words) >= _LEAST_WORDS else None
+    return text if len(words) >= _LEAST_WORDS else None
 
 
 def _fixes(session: str, state: JournalState) -> dict[str, _Fix]:
-    """For each error, what happened between its last occurrence and the same command's passing."""
-    runs = [(at, command) for at, turn in enumerate(state.turns) for command in turn.commands]
-    failing: dict[str, list[int]] = {}
+    """For each error, what happened between its last occurrence and the passing of what had failed."""
+    runs = [(turn, command) for turn in state.turns for command in turn.commands]
+    failing: dict[int, commands.Step] = {}
     found = {}
-    for place, (at, command) in enumerate(runs):
-        if command.exit_code:
-            failing.setdefault(command.text, []).append(place)
+    for place, (turn, command) in enumerate(runs):
+        steps = commands.steps(command.text, command.folder, state.workspace)
+        if command.failed and steps:
+            failing[place] = steps[-1]
+        if command.failed:
             continue
-        for failed in failing.pop(command.text, []):
-            first, failure = runs[failed]
-            ran = [other.text for _, other in runs[failed + 1 : place] if not other.exit_code]
-            changed = [path for turn in state.turns[first : at + 1] for path in turn.changed]
+        for failed in [at for at, step in failing.items() if commands.covers(steps, step)]:
+            del failing[failed]
+            failure, *since = (run for _, run in runs[failed : place + 1])
+            ran = [run.text for run in since if not run.failed and run.text != failure.text]
+            changed = [path for run in since for path in run.after_changing]
             if (signature := _signature(failure)) and (ran or changed):
-                turn = state.turns[at]
-                found[signature] = _Fix(session, turn.turn, turn.started, command.text, ran, changed)
+                found[signature] = _Fix(session, turn.turn, turn.started, ran, changed)
     return found
 
 
 def _listed(label: str, texts: list[str]) -> str:
     last = list(dict.fromkeys(texts))[-_MOST_NAMED:]
-    return (
-        f"{label} " + ", ".join('"' + cut(one_line(text), 100).replace('"', "'") + '"' for text in last) if last else ""
-    )
+    return f"{label} {', '.join(quoted(text, 100) for text in last)}" if last else ""
 
 
 class _Notes:
@@ -92,7 +95,7 @@ class _Notes:
     def compose(self, sent: context.Block | None) -> str | None:
         state = self.session.journal
         turn, since = state.running(), max(self._looked_at, sent.seq if sent else -1)
-        failures = [command for command in turn.commands if command.exit_code and command.seq > since] if turn else []
+        failures = [command for command in turn.commands if command.failed and command.seq > since] if turn else []
         if not failures:
             return None
         self._looked_at = failures[-1].seq

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kbproj.base import clock
 from kbproj.base.errors import UsageError
+from kbproj.index.query import split_chinese
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -15,8 +16,15 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _NUMBER = r"\d{1,3}|[一二两三四五六七八九十]{1,3}"
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "两": 2, "日": 7, "天": 7}
+_COUNTS |= {"few": 3, "several": 5, "couple of": 2, "几": 3}
 _STEPS_BACK = {"this": 0, "last": 1, "这": 0, "本": 0, "今": 0, "上": 1, "去": 1, "上上": 2, "前": 2}
-_DAYS_BACK = {"today": 0, "yesterday": 1, "last night": 1, "今天": 0, "昨天": 1, "昨晚": 1, "前天": 2}
+_DAYS_BACK = {
+    **dict.fromkeys(["today", "this morning", "this afternoon", "今天", "今日", "今早"], 0),
+    **dict.fromkeys(["yesterday", "last night", "昨天", "昨日", "昨晚"], 1),
+    **dict.fromkeys(["day before yesterday", "前天"], 2),
+    "大前天": 3,
+}
+_SINCE_BEFORE, _SINCE_AFTER = re.compile(r"(?i)\bsince (?:the )?$"), re.compile(r"以来|至今|到现在")
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
 
 
@@ -70,16 +78,19 @@ def _calendar(parts: dict[str, str], today: date) -> Period:
     names = [name[:3] for name in _MONTHS.split()]
     month = names.index(parts["month"][:3]) + 1 if parts["month"][:3] in names else _number(parts["month"])
     day = _number(parts.get("day", "1"))
-    year = int(parts.get("year", today.year - ((month, day) > (today.month, today.day))))
+    years_back = _STEPS_BACK[parts["step"]] if "step" in parts else (month, day) > (today.month, today.day)
+    year = int(parts.get("year", today.year - years_back))
     first = date(year, month, day)
     return _days(first) if "day" in parts else _month(year, month)
 
 
 def _weekday(parts: dict[str, str], today: date) -> Period:
     """ "Last Tuesday" is the latest one before today. "上周二" is that of the week before this."""
-    if parts["day"] in _WEEKDAYS.split():
-        return _days(today - timedelta((today.weekday() - _WEEKDAYS.split().index(parts["day"]) - 1) % 7 + 1))
-    day = _back(today, "week", _STEPS_BACK[parts.get("step", "这")]).start + timedelta(_number(parts["day"]) - 1)
+    names = _WEEKDAYS.split()
+    weekday = names.index(parts["day"]) if parts["day"] in names else _number(parts["day"]) - 1
+    if parts["day"] in names and "step" not in parts:
+        return _days(today - timedelta((today.weekday() - weekday - 1) % 7 + 1))
+    day = _back(today, "week", _STEPS_BACK[parts.get("step", "这")]).start + timedelta(weekday)
     return _days(day if day <= today or "step" in parts else day - timedelta(7))
 
 
@@ -89,7 +100,7 @@ def _ago(parts: dict[str, str], today: date) -> Period:
 
 def _lately(parts: dict[str, str], today: date) -> Period:
     length = {"day": 1, "week": 7, "month": 30}[_UNITS.get(parts["unit"], parts["unit"])]
-    return Period(today - timedelta(length * _number(parts["count"])), today + timedelta(1))
+    return Period(today - timedelta(length * _number(parts.get("count", "1"))), today + timedelta(1))
 
 
 def _stepped(parts: dict[str, str], today: date) -> Period:
@@ -100,29 +111,47 @@ def _named_day(parts: dict[str, str], today: date) -> Period:
     return _back(today, "day", _DAYS_BACK[parts["name"]])
 
 
-_COUNT = r"(?P<count>\d{1,3}|a|one|two|three|four|five|six)"
+_COUNT = r"(?P<count>\d{1,3}|a|one|two|three|four|five|six|few|several|couple of)"
+_WEEKDAY = rf"(?P<day>{_WEEKDAYS.replace(' ', '|')})"
+_STEP = r"(?P<step>this|last)"
 _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"(?<![\w./-]){_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?![\w/-]|\.\w)", _calendar),
     (rf"\b{_DAY}(?: of)? {_MONTH},? ?{_YEAR}\b", _calendar),
     (rf"\b{_MONTH} {_DAY}\b(?:,? ?{_YEAR}\b)?", _calendar),
     (rf"\b{_MONTH},? (?:of )?{_YEAR}\b", _calendar),
     (rf"\b(?:on (?:the )?){_DAY}(?: of)? {_MONTH}\b", _calendar),
-    (rf"\b(?:in|during|last|of|^) ?{_MONTH}(?:$|(?<!^may)\b)", _calendar),
+    (rf"\b(?:in )?{_MONTH},? (?:of )?{_STEP} year\b", _calendar),
+    (rf"\b(?:in|during|last|of|^|(?<=since )) ?{_MONTH}(?:$|(?<!^may)\b)", _calendar),
     (rf"\b(?:in|during) {_YEAR}\b", _calendar),
-    (rf"(?:{_YEAR} ?年 ?)?(?P<month>{_NUMBER}) ?月份?(?: ?(?P<day>{_NUMBER}) ?[日号])?", _calendar),
+    (
+        rf"(?:(?:{_YEAR}|(?P<step>今|去|前)) ?年的? ?)?(?P<month>{_NUMBER}) ?月份?(?: ?(?P<day>{_NUMBER}) ?[日号])?",
+        _calendar,
+    ),
     (rf"{_YEAR} ?年", _calendar),
-    (rf"\b(?:last |on )?(?P<day>{_WEEKDAYS.replace(' ', '|')})\b", _weekday),
+    (rf"\b(?:on )?{_WEEKDAY},? (?:of )?{_STEP} week\b", _weekday),
+    (rf"\b{_STEP} week(?:'s|,)? (?:on )?{_WEEKDAY}\b", _weekday),
+    (rf"\b(?:last |on )?{_WEEKDAY}\b", _weekday),
     (r"(?P<step>上上|上|这|本)?个?(?:周|星期|礼拜)(?P<day>[一二三四五六日天])(?![起共些下直])", _weekday),
     (rf"\b(?:last|past) {_COUNT} (?P<unit>day|week|month)s\b", _lately),
-    (rf"(?:最近|过去|这)(?P<count>{_NUMBER}) ?个?(?P<unit>天|周|星期|月)", _lately),
+    (r"\b(?:past|(?:in|over) the last) (?P<unit>day|week|month)\b", _lately),
+    (rf"(?:最近|过去|近|这|前(?=几))(?P<count>{_NUMBER}|几) ?个?(?P<unit>天|周|星期|月)", _lately),
     (rf"\b{_COUNT} (?P<unit>day|week|month|year)s? ago\b", _ago),
     (rf"(?P<count>{_NUMBER}) ?个?(?P<unit>天|周|星期|月|年)[以之]?前", _ago),
-    (r"\b(?P<step>this|last) (?P<unit>week|month|year)\b", _stepped),
+    (rf"\b{_STEP} (?P<unit>week|month|year)\b", _stepped),
     (r"(?P<step>上上|上|这|本)个?(?P<unit>周|星期|礼拜|月)(?!期)", _stepped),
     (r"(?P<step>今|去|前)(?P<unit>年)", _stepped),
-    (r"(?P<name>\b(?:today|yesterday|last night)\b|今天|昨天|昨晚|前天)", _named_day),
+    (rf"(?<![a-z])(?:the )?(?P<name>{'|'.join(_DAYS_BACK)})(?![a-z])", _named_day),
 ]
 """The more exact forms come first."""
+
+
+def _is_by_chance(before: str, named: str, after: str) -> bool:
+    """Chinese has no spaces, so 目前天气 holds 前天 and 线上周报 holds 上周. Another word then has a part of it."""
+    if before[-1:].isascii() or named[0] not in "上前本这近去":
+        return False
+    across = before[-1] + named[0], named[-1] + after[:1]
+    words = split_chinese(before[-6:] + named + after[:6])
+    return any(word in across and len(word) == 2 for word in words)
 
 
 def take_period(text: str, today: date) -> tuple[Period | None, str]:
@@ -130,10 +159,17 @@ def take_period(text: str, today: date) -> tuple[Period | None, str]:
     for pattern, meaning in _FORMS:
         for found in re.finditer(pattern, text, re.IGNORECASE | re.ASCII):
             parts = {name: part.lower() for name, part in found.groupdict().items() if part}
+            before, after = text[: found.start()], text[found.end() :]
+            if _is_by_chance(before, found[0], after):
+                continue
             try:
-                return meaning(parts, today), f"{text[: found.start()]} {text[found.end() :]}"
+                period = meaning(parts, today)
             except ValueError:
                 continue  # It only looks like one, as "2024-13" does.
+            if _SINCE_BEFORE.search(before) or _SINCE_AFTER.match(after):
+                period = Period(period.start, today + timedelta(1))
+                before, after = _SINCE_BEFORE.sub("", before), _SINCE_AFTER.sub("", after, count=1)
+            return period, f"{before} {after}"
     return None, text
 
 

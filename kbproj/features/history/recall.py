@@ -17,7 +17,7 @@ from kbproj.events.results import telling_line
 from kbproj.features.history import dates
 from kbproj.features.history.ranking import TurnRanker, between, tagged
 from kbproj.features.history.transcript import FullTurn, Piece, transcript
-from kbproj.features.history.turn_index import TURNS_A_SESSION, StoredTurn, TurnIndex, file_tags, masked
+from kbproj.features.history.turn_index import TURNS_A_SESSION, StoredTurn, TurnIndex, file_tags, goals_of, masked
 from kbproj.fold.engine import Position
 from kbproj.index.query import read_query
 from kbproj.index.terms import telling_terms
@@ -29,7 +29,10 @@ MOST_HITS = 200
 
 _HIT_LENGTH = 240
 _FOREVER = 2**62
-_ASKING_WHAT_WAS_DONE = "happen work done change anything 发生 改动 事情 哪些 干嘛"
+_ASKING_WHAT_WAS_DONE = (
+    "happen work done change anything talk discuss summarize summarise summary recap show list tell ask say said made"
+    " 发生 改动 事情 哪些 干嘛 都改 改了 东西 讨论 总结 回顾 聊过 做过 列出"
+)
 
 
 @dataclass
@@ -142,6 +145,10 @@ class History:
         cited = self.cite(turn.session, turn.turn, turn.time)
         return Hit(**vars(cited), kind=piece.kind, text=text, project=self.project.root, score=round(score, 3))
 
+    def _latest(self, ranker: TurnRanker, question: Question) -> list[Hit]:
+        turns = ranker.latest(min(question.limit, MOST_HITS), question.offset)
+        return [self._hit(turn, _gist(turn, question.failed)) for turn in turns if turn.pieces]
+
     def recall(self, question: Question) -> Recalled:
         """The turns that answer a question. If it names only a time, a file or failures, the latest such turns."""
         today = date.fromisoformat(clock.day(clock.now(), self.app.zone))
@@ -151,15 +158,16 @@ class History:
             return Recalled("none", [])
         times = period.times(self.app.zone) if period else None
         has_topic = telling_terms(sentences.topic_of(rest)) - telling_terms(_ASKING_WHAT_WAS_DONE)
+        in_period = TurnRanker(self._searcher, [*filters, between(*times)] if times else filters)
         if not rest.strip() or (times and not has_topic):
-            ranker = TurnRanker(self._searcher, [*filters, between(*times)] if times else filters)
-            turns = ranker.latest(limit, question.offset)
-            hits = [self._hit(turn, _gist(turn, question.failed)) for turn in turns if turn.pieces]
+            hits = self._latest(in_period, question)
             return Recalled("found" if hits else "none", hits, is_listing=True)
         query, notes = read_query(rest, self.app.home)
         ranked = TurnRanker(self._searcher, filters).best(query, times, limit) if query.concepts else []
         if not ranked:
-            return Recalled("none", [], [concept.word for concept in query.concepts], notes)
+            hits = self._latest(in_period, question) if times else []  # What was done then may still be the answer.
+            missing = [concept.word for concept in query.concepts]
+            return Recalled("weak" if hits else "none", hits, missing, notes, is_listing=bool(hits))
         # Words that were found are always shown, so a turn with any of them is at least a weak hit.
         verdict: Verdict = "found" if ranked[0].verdict == "found" else "weak"
         return Recalled(
@@ -196,7 +204,8 @@ def open_turn(history: History, session: str, number: int) -> WholeTurn:
     turn = next((turn for turn in full_turns(app, session) if turn.turn == number), None)
     if turn is None:
         raise KbError(f"session {session} has no turn {number}")
-    pieces = masked(turn, app.projector.state(app.store.session(session), journal).secrets)
+    state = app.projector.state(app.store.session(session), journal)
+    pieces = masked(turn, state.secrets, goals_of(state).get(number))
     return WholeTurn(**vars(history.cite(session, number, turn.time)), pieces=[piece._asdict() for piece in pieces])
 
 

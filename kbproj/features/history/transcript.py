@@ -13,7 +13,7 @@ from kbproj.fold.reducer import Reducer
 Kind = Literal["question", "answer", "command", "error", "output", "changed", "read", "call"]
 
 _OURS = ("knowledge_base", "memory", "kb_")
-_IN_A_WORD = string.ascii_letters + string.digits + string.punctuation
+_IN_A_WORD = string.ascii_letters + string.digits + "!#$%&*+-./=?@^_~"
 _LONGEST_SAID = 200_000
 _COMMAND_END = 4000
 _CALL_END = 1000

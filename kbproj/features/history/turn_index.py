@@ -68,9 +68,16 @@ class Followed(NamedTuple):
     """Just before the first turn that is not there for good."""
 
 
-def masked(turn: FullTurn, secrets: Collection[str]) -> list[Piece]:
+def goals_of(state: JournalState) -> dict[int, str]:
+    """Each goal's objective, by the turn that first had it. It may be set between turns, so no transcript has it."""
+    first_turns = {turn.goal.objective: turn.turn for turn in reversed(state.turns) if turn.goal}
+    return {turn: objective for objective, turn in first_turns.items() if objective}
+
+
+def masked(turn: FullTurn, secrets: Collection[str], goal: str | None) -> list[Piece]:
     """A turn's text as it may be stored and shown."""
-    return [Piece(kind, masking.mask(printable(encodable(text)), known=secrets)) for kind, text in turn.pieces]
+    pieces = [*turn.pieces, Piece("call", f"goal: {goal}")] if goal else turn.pieces
+    return [Piece(kind, masking.mask(printable(encodable(text)), known=secrets)) for kind, text in pieces]
 
 
 def file_tags(path: str) -> Iterator[str]:
@@ -165,7 +172,8 @@ class TurnIndex:
         stream, known = self.app.store.session(session), self.followed[session]
         stream.sync()
         state = self.app.projector.state(stream, journal)
-        basis = f"{state.turns[0].seq if state.turns else None} {len(state.secrets)}"
+        goals = goals_of(state)
+        basis = f"{state.turns[0].seq if state.turns else None} {len(state.secrets)} {paths.short_hash(str(goals))}"
         position = known.position
         if basis != known.basis or not position.is_in(stream, segment):
             position = Position()
@@ -178,13 +186,15 @@ class TurnIndex:
         for turn in turns:
             key = known.number * TURNS_A_SESSION + turn.turn % TURNS_A_SESSION
             writer.delete_documents_by_term("tag", f"turn {key}")
-            writer.add_document(self._document(session, key, turn, state))
+            writer.add_document(self._document(session, key, turn, state, goals.get(turn.turn)))
         if not stamp.endswith("open"):
             self.app.projector.release(stream)
         return Followed(known.number, stamp, basis, position)
 
-    def _document(self, session: str, key: int, turn: FullTurn, state: JournalState) -> tantivy.Document:
-        pieces, document = masked(turn, state.secrets), tantivy.Document()
+    def _document(
+        self, session: str, key: int, turn: FullTurn, state: JournalState, goal: str | None
+    ) -> tantivy.Document:
+        pieces, document = masked(turn, state.secrets, goal), tantivy.Document()
         if state.subagent:  # Its orders are a model's words.
             pieces = [Piece("call" if kind == "question" else kind, text) for kind, text in pieces]
         document.add_text("text", " ".join(terms("\n".join(dict.fromkeys(piece.text for piece in pieces)))))

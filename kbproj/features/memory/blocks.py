@@ -9,7 +9,7 @@ from kbproj.app.session import LiveSession
 from kbproj.base.languages import Message
 from kbproj.base.paths import short_hash
 from kbproj.base.settings import Settings
-from kbproj.base.text import cut, one_line
+from kbproj.base.text import cut, one_line, with_line_marks
 from kbproj.features.memory.scope import Memory, ShownEntry
 from kbproj.features.memory.scopes import scopes
 from kbproj.projections import context
@@ -36,9 +36,13 @@ class _Line:
     def of(cls, entry: ShownEntry, limit: int) -> "_Line":
         scope = "" if entry.scope == "project" else f"[{entry.scope}] "
         key = f"`{entry.key}` " if entry.key else ""
+        if not key and entry.text.startswith(("`", "[")):  # It would pass for a key or a scope.
+            key = "(no key) "
         author = "repository" if entry.scope == "team" else entry.src
         disputed = ", DISPUTED" if entry.disputed else ""
-        text = defused(f"- {scope}{key}{cut(one_line(entry.text), limit)} ({entry.time[:10]}, {author}{disputed})")
+        text = defused(
+            f"- {scope}{key}{cut(with_line_marks(entry.text), limit)} ({entry.time[:10]}, {author}{disputed})"
+        )
         return cls(entry, text, label_of(text))
 
 
@@ -131,7 +135,7 @@ class _Injection:
         if not state.turns:
             return ""
         turn = state.turns[-1]
-        return turn.remarks[-1].text if turn.remarks else turn.question
+        return turn.remarks[-1].text if turn.remarks else turn.asked
 
     def compose(self, sent: context.Block | None) -> str | None:
         session, settings, message = self.session, self.session.app.settings, self._message()

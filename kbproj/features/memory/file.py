@@ -12,6 +12,7 @@ from kbproj.events.own import Entry, Piece
 from kbproj.markdown import blocks, inline
 from kbproj.markdown.blocks import Block, Line
 from kbproj.markdown.items import Item, meaning_of, numbered, split_items
+from kbproj.markdown.merge import Base
 from kbproj.projections.memory import MemoryState, entry_id
 
 ScopeName = Literal["project", "user", "team"]
@@ -174,6 +175,12 @@ def _with_pin(line: str, pinned: bool) -> str:
     if pinned == (_PIN.search(line) is not None):
         return line
     return line.replace("\n", " <!-- pinned -->\n", 1) if pinned else _PIN.sub("", line)
+
+
+def only_pin_changed(entry: Entry, base: Base) -> bool:
+    """Whether an entry that was read from a file says what it said in the version that the edit was made from."""
+    items = memory_items(_with_pin(entry.line or "", not entry.pinned))
+    return entry.key is not None and bool(items) and base.get(items[0].key) == items[0].value
 
 
 def _line(entry: Entry, zone: clock.Zone) -> str:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from kbproj.app.app import App
 from kbproj.app.erasing import erase_diagnostics, sessions_holding
+from kbproj.app.project import Project, Projects
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
@@ -143,26 +144,50 @@ def restore(scope: Memory, key: str, seq: int | None = None) -> ShownEntry:
 def erase(scope: Memory, key: str) -> Erased:
     """Forget an entry, and take every value that it has had out of the store. It can be run again after a kill."""
     logged, app = _logged(scope), scope.app
-    with logged.editing():
-        id = next((id for id in (key, id_of(key)) if id in logged.state.changed), None) or logged.require(key)
-        values = {change.entry.text for change in _changes(logged) if change.id == id}
-        logged.log(MemoryForgotten(ids=[id], time=clock.now()))
+    logged.refresh()
+    id = next((id for id in (key, id_of(key)) if id in logged.state.changed), None) or logged.require(key)
+    ids, values, copies = {id}, set[str](), [logged, *_joined(logged)]
+    for copy in copies:
+        with copy.editing():
+            changes = list(_changes(copy))
+            ids = _with_former_keys(ids, changes, copy.state)
+            values |= {change.entry.text for change in changes if change.id in ids}
+            copy.log(MemoryForgotten(ids=sorted(ids), time=clock.now()))
     if logged.outcome.problems:
         raise KbError(f"the entry is forgotten, but not erased: {logged.outcome.problems[0]}")
     holding = sessions_holding(app, values)
-    app.store.erase(logged.stream, lambda event: _without(event, id))
-    app.projector.erase([logged.stream, *map(app.store.session, holding)])
+    for copy in reversed(copies):
+        app.store.erase(copy.stream, lambda event: _without(event, ids))
+    app.projector.erase([*(copy.stream for copy in copies), *map(app.store.session, holding)])
     erase_diagnostics(app)
     return Erased(len(values), holding)
 
 
-def _without(event: OwnEvent, id: str) -> OwnEvent | None:
-    if isinstance(event, MemorySet) and event.id == id:
+def _joined(scope: LoggedMemory) -> list[LoggedMemory]:
+    """The memories of projects that were linked to this one. Their entries were copied, and are still there."""
+    projects = scope.app.service(Projects)
+    joined = [id for id, into in projects.known.joined.items() if scope.project and into == scope.project.id]
+    return [LoggedMemory(scope.app, Project(id, "", "", ""), scope.outcome) for id in joined]
+
+
+def _with_former_keys(ids: set[str], changes: list[_Change], state: MemoryState) -> set[str]:
+    """An entry whose key is changed is forgotten under the old one just as it is set under the new."""
+    found = set(ids)
+    set_as = {(change.seq, change.entry.text): change.id for change in changes if change.action != "forgotten"}
+    for change in reversed(changes):
+        new_ids = {set_as.get((seq, change.entry.text)) for seq in (change.seq - 1, change.seq)}
+        if change.action == "forgotten" and change.id not in state.entries and not found.isdisjoint(new_ids):
+            found.add(change.id)
+    return found
+
+
+def _without(event: OwnEvent, ids: set[str]) -> OwnEvent | None:
+    if isinstance(event, MemorySet) and event.id in ids:
         # The call stays on record as applied, so that importing its session again brings nothing back.
-        return MemoryForgotten(ids=[id], origin=event.origin, time=event.time)
-    if isinstance(event, MemoryRestored) and event.id == id:
+        return MemoryForgotten(ids=[event.id], origin=event.origin, time=event.time)
+    if isinstance(event, MemoryRestored) and event.id in ids:
         return None
     if isinstance(event, MemoryEdited):
-        event.entries.pop(id, None)
-        event.layout = event.layout and [piece for piece in event.layout if piece.id != id]
+        event.entries = {id: entry for id, entry in event.entries.items() if id not in ids}
+        event.layout = event.layout and [piece for piece in event.layout if piece.id not in ids]
     return event

@@ -11,7 +11,7 @@ from kbproj.app.upkeep import is_sound, leaving_alone
 from kbproj.base import clock, files, paths
 from kbproj.base.errors import KbError
 from kbproj.events.own import Entry, MemoryEdited, MemorySet, OwnEvent
-from kbproj.features.memory.file import empty_file, memory_items, read_memory, write_memory
+from kbproj.features.memory.file import empty_file, memory_items, only_pin_changed, read_memory, write_memory
 from kbproj.features.memory.scope import Memory
 from kbproj.fold.engine import events_of
 from kbproj.log.stream import LOCK_SECONDS, Busy
@@ -101,6 +101,8 @@ class LoggedMemory(Memory):
             if old and old.text == entry.text and id in self.state.entries:  # Only its spelling or its pin changed.
                 spelling = entry.model_dump(include={"key", "line", "pinned"})
                 entry = self.state.entries[id].model_copy(update=spelling)
+            elif id in self.state.entries and only_pin_changed(entry, edit.base):  # in a copy with an older value
+                entry = self.state.entries[id].model_copy(update={"pinned": entry.pinned})
             elif edit.is_local:
                 entry = entry.model_copy(update={"src": "human", "time": now})
             event.entries[id] = entry

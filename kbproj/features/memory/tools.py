@@ -131,7 +131,7 @@ def search_memory(caller: Caller, call: SearchCall) -> Entries:
 
 _ENTRY = """\
 {% macro entry(found) -%}
-[{{ found.scope }}] {{ "`%s` " % found.key if found.key else "" }}{{ found.text | replace("\\n", " ") }} \
+[{{ found.scope }}] {{ "`%s` " % found.key if found.key else "" }}{{ found.text | indent(2) }} \
 ({{ found.time[:10] }}, {% if found.scope == "team" %}from the repository\
 {% elif found.src == "human" %}by a person{% else %}by a model{% endif %}\
 {{ ", pinned" if found.pinned else "" }}{{ ", DISPUTED: ask which value holds" if found.disputed else "" }})

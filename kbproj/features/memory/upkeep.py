@@ -1,6 +1,6 @@
 """Memory's part in importing, rendering, watching and erasing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kbproj.app.outcome import Compared, Outcome
@@ -8,10 +8,14 @@ from kbproj.app.project import Project
 from kbproj.app.upkeep import LoggedCall, Upkeep
 from kbproj.base.masking import excerpt
 from kbproj.events.own import MemoryForgotten
+from kbproj.events.session import ToolFinished
 from kbproj.features.memory.history import history
 from kbproj.features.memory.logged import LoggedMemory
 from kbproj.features.memory.scope import id_of
+from kbproj.features.memory.team import TeamMemory
 from kbproj.features.memory.tools import MemoryCall
+from kbproj.fold.engine import events_of
+from kbproj.log.stream import Stream
 from kbproj.markdown.marks import with_mark
 from kbproj.projections.journal import journal
 from kbproj.projections.memory import phrase_of
@@ -19,7 +23,7 @@ from kbproj.projections.tasks import tasks
 
 
 class MemoryUpkeep(Upkeep):
-    """Team memory has no part in any of it: its file changes only when someone writes to that scope."""
+    """Team memory's file changes only when someone writes to that scope."""
 
     def _both(self, project: Project, outcome: Outcome | None = None) -> list[LoggedMemory]:
         return [LoggedMemory(self.app, project, outcome), LoggedMemory(self.app, None, outcome)]
@@ -81,6 +85,24 @@ class MemoryUpkeep(Upkeep):
             for change in written.values():
                 name = change.key or excerpt(change.text, 40)
                 yield f"{scope.scope} memory that it wrote: {name} (`kbproj memory forget {change.id} --erase`)"
+        team = TeamMemory(self.app, project)
+        written_to_team = set(_team_writes(self.app.store.session(session)))
+        for entry in team.entries():
+            if entry.id in written_to_team:
+                name = entry.key or excerpt(entry.text, 40)
+                yield f"team memory that it wrote: {name} ({team.path}, and git's history)"
+
+
+def _team_writes(stream: Stream) -> Iterator[str]:
+    """The ids that a session wrote to team memory. The file does not say who wrote what."""
+    for event in events_of(stream, [ToolFinished]):
+        given = event.arguments or {}
+        if (
+            event.name == "memory"
+            and not event.failed
+            and (given.get("scope"), given.get("action")) == ("team", "write")
+        ):
+            yield id_of(given.get("key"), given.get("text") or "")
 
 
 def _forgetting(scope: LoggedMemory, given: MemoryCall, call: LoggedCall) -> MemoryForgotten:

@@ -59,6 +59,8 @@ def link(app: App, here: Project, given: str) -> Outcome:
     projects, outcome, now = app.service(Projects), Outcome(), clock.now()
     if not here.is_here:
         raise KbError(f"{here.folder} is no folder")
+    if projects.is_off(here):
+        raise KbError("kbproj is switched off here, and linking would switch it on; run `kbproj project on` first")
     other = _other_project(projects, here, given)
     projects.settle(here)
     projects.settle(other)

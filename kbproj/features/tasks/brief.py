@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from kbproj.app.blocks import quoted
 from kbproj.base import clock, sentences
-from kbproj.base.masking import mask
-from kbproj.base.text import cut, one_line
+from kbproj.base.text import cut, cut_middle, one_line
 from kbproj.events.own import Source
 from kbproj.events.results import KILLED
 from kbproj.features.tasks.book import TaskBook
@@ -31,6 +31,7 @@ _ENDINGS = {
     "error": "ended in an ERROR",
     "max-tokens": "was CUT OFF at the length limit",
 }
+_EXITS = {KILLED: "killed", 0: "a pipe hid its exit code"}
 _LABELS = {
     "rules": "Rule",
     "boundaries": "Boundary",
@@ -38,7 +39,10 @@ _LABELS = {
     "methods": "Method",
     "mappings": "Mapping",
 }
+_SAID_LENGTH = 300
+_REST_LENGTH = 700
 _MOST_FILES = 8
+_MOST_COMMANDS = 3
 _MOST_EXCHANGES = 5
 
 
@@ -85,7 +89,10 @@ def _threads(state: TasksState) -> list[Thread]:
     tasks = {id: task for id, task in state.tasks.items() if task.presence in ("present", "lost")}
     found: dict[str, Thread] = {}
     for id, task in tasks.items():
-        first = task.continues if task.continues in found and task.named_by == "kbproj" else id
+        is_finished_aside = task.status == "done" and not task.takes_over
+        first = (
+            task.continues if task.continues in found and task.named_by == "kbproj" and not is_finished_aside else id
+        )
         found.setdefault(first, Thread(first, {})).members[id] = task
     return sorted(found.values(), key=lambda thread: -thread.latest.updated)
 
@@ -105,9 +112,19 @@ def handoff_of(book: TaskBook, thread: Thread) -> Handoff:
     return Handoff(turns, parts[ids[-1]].unheard)
 
 
-def quoted(text: str, limit: int) -> str:
-    """Any text on one line and in quotes, which it cannot end."""
-    return '"' + cut(one_line(mask(text)), limit).replace('"', "'") + '"'
+def _split(message: str) -> tuple[str, str]:
+    """The start of a message, up to the end of a sentence if it can be, and the rest."""
+    text = one_line(message)
+    if len(text) <= _SAID_LENGTH:
+        return text, ""
+    head = text[:_SAID_LENGTH]
+    start = re.match(r".{150,}(?:(?<!\d)[.!?;] |[。！？；]| (?=\d+\. ))|.{150,}[ ，]", head)
+    end = start.end() if start else len(head)
+    return text[:end].strip(), text[end:]
+
+
+def _only_goes_on(message: str) -> bool:
+    return sentences.asks_to_go_on(message) and not sentences.has_topic(message)
 
 
 def _ranked(count: int, essential: int, important: int) -> Iterator[int]:
@@ -130,7 +147,10 @@ class Detail:
         self.running = running
         if running:
             reader, turns = TurnReader(book.app, book.state), {filed.id: filed for filed in self.handoff.turns}
-            turns |= {(filed := reader.filed(running, turn)).id: filed for turn in reader.journal(running).turns[-1:]}
+            state = reader.journal(running)
+            for turn in state.turns[-1:]:
+                filed = reader.filed(running, turn, state.workspace)
+                turns[filed.id] = filed
             self.handoff = Handoff(list(turns.values()))
 
     def lines(self) -> list[Line]:
@@ -141,9 +161,14 @@ class Detail:
     def _when(self, time: int) -> str:
         return clock.minute(time, self.book.app.zone)
 
-    def _said(self, label: str, words: Words, limit: int, rank: int) -> Line:
-        text = f"{label} (person, {self._when(words.time)[5:]}): {quoted(words.text, limit)}"
-        return Line(text, rank, [Source(session=words.session, seq=words.seq)])
+    def _said(self, label: str, words: Words, rank: int) -> Iterator[Line]:
+        """The rest of a long message is a line of its own, which counts for less."""
+        start, rest = _split(words.text)
+        sources = [Source(session=words.session, seq=words.seq)]
+        yield Line(f"{label} (person, {self._when(words.time)[5:]}): {quoted(start, _SAID_LENGTH)}", rank, sources)
+        if rest:
+            rest = quoted(cut_middle(rest, _REST_LENGTH), _REST_LENGTH)
+            yield Line(f"  and on (person): {rest}", USEFUL if rank == ESSENTIAL else EXTRA, sources)
 
     def _written(self, label: str, part: str, ranks: Sequence[int]) -> Iterator[Line]:
         """The items of a section. `ranks` are those of its first few, and then of all the rest."""
@@ -165,15 +190,15 @@ class Detail:
             text = f"Objective (goal, {goal.value.phase}): {quoted(goal.value.objective, 300)}{obstacle}"
             yield Line(text, ESSENTIAL, [Source(session=goal.session, seq=goal.seq)])
         if request := handoff.request:
-            yield self._said("Request", request, 300, USEFUL if goal or is_stated else ESSENTIAL)
+            yield from self._said("Request", request, USEFUL if goal or is_stated else ESSENTIAL)
 
     def _persons_rules(self) -> list[Words]:
         """What they said mid-turn, and their sentences that forbid, demand or correct. The latest comes first."""
         request = self.handoff.request
-        shown = "" if self.handoff.goal or self.task.sections.get("purpose") or not request else one_line(request.text)
+        shown = "" if self.handoff.goal or self.task.sections.get("purpose") or not request else _split(request.text)[0]
         found: dict[str, Words] = {}
-        for session, turn, _ in self.handoff.turns:
-            remarks = [one_line(remark.text) for remark in turn.remarks]
+        for session, turn, *_ in self.handoff.turns:
+            remarks = [_split(remark.text)[0] for remark in turn.remarks]
             rules = [rule for rule in turn.rules if not any(rule.text in text for text in (shown, *remarks))]
             for said in sorted([*turn.remarks, *rules], key=lambda said: said.seq):
                 found.pop(said.text, None)
@@ -187,7 +212,7 @@ class Detail:
         remarks = {(filed.session, said.seq) for filed in self.handoff.turns for said in filed.turn.remarks}
         for words, rank in reversed(list(ranked)):
             is_remark = (words.session, words.seq) in remarks
-            yield self._said("Added mid-turn; check that it is met" if is_remark else "Rule", words, 240, rank)
+            yield from self._said("Added mid-turn; check that it is met" if is_remark else "Rule", words, rank)
         for part, label in _LABELS.items():
             binds = part in ("rules", "boundaries")
             yield from self._written(label, part, [IMPORTANT] * 3 + [USEFUL] if binds else [USEFUL, USEFUL, EXTRA])
@@ -226,7 +251,7 @@ class Detail:
         failing = self.handoff.failing
         for cited in failing:
             command = cited.value
-            ending = "killed" if command.exit_code == KILLED else f"exit {command.exit_code}"
+            ending = _EXITS.get(command.exit_code, f"exit {command.exit_code}")
             output = f", tool output {quoted(command.error, 180)}" if command.error else ""
             text = f"Still fails{self._age(cited.time)}: {quoted(command.text, 160)} ({ending}{output})"
             yield Line(
@@ -257,8 +282,8 @@ class Detail:
         for filed, rank in zip(shown, reversed(list(_ranked(len(shown), 1, 2))), strict=True):
             session, turn = filed.session, filed.turn
             is_request = request is not None and request.seq == turn.seq and request.session == session
-            if turn.question and not is_request and not sentences.asks_to_go_on(turn.question):
-                yield self._said("Said", Words(turn.question, session, turn.started, turn.seq), 300, rank)
+            if turn.question and not is_request and not _only_goes_on(turn.question):
+                yield from self._said("Said", Words(turn.asked, session, turn.started, turn.seq), rank)
             # A long answer says at its end what is left. Its kept end starts in mid-sentence.
             closing = sentences.closing(turn.closing or turn.answer, 300) or sentences.opening(turn.answer, 300)
             if closing:
@@ -268,13 +293,17 @@ class Detail:
     def _ending(self) -> Iterator[Line]:
         if self.running or not self.handoff.turns:
             return
-        session, turn, _ = self.handoff.turns[-1]
+        session, turn, *_ = self.handoff.turns[-1]
         text = f"The last turn ({self._when(turn.started)}) {_ENDINGS.get(turn.status, quoted(turn.status, 20))}."
         if turn.unfinished and turn.status != "completed":
             text += f" It was running {quoted(turn.unfinished, 160)}, which may have partly taken effect."
         yield Line(text, ESSENTIAL, [Source(session=session, seq=turn.seq)])
+        passed = [command for command in turn.commands if not command.failed][-_MOST_COMMANDS:]
+        if passed and turn.status != "completed":  # No answer says what it had got done.
+            text = f"Before that, it ran without error: {', '.join(quoted(command.text, 120) for command in passed)}"
+            yield Line(text, USEFUL, [Source(session=session, seq=command.seq) for command in passed])
         for message in self.handoff.unheard[-3:]:
-            yield self._said("Sent, but never read", message, 240, ESSENTIAL)
+            yield from self._said("Sent, but never read", message, ESSENTIAL)
 
     def _age(self, time: int) -> str:
         """Nothing for what the latest work has left."""

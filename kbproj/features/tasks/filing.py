@@ -60,17 +60,36 @@ class Filer:
             return self.book.free_name(self.book.state.tasks[continued].name, id)
         return self.book.free_name(name_from(subject, self._language(subject)), id)
 
+    def _first_question(self) -> str:
+        return next((turn.question for turn in self.journal.turns if turn.question), "")
+
     def _continued(self) -> str | None:
         """The task of the session's briefing, unless the session merely opened with a greeting."""
-        first = next((turn.question for turn in self.journal.turns if turn.question), "")
+        first = self._first_question()
         if sentences.has_topic(first) or sentences.asks_to_go_on(first):
             return self.book.briefed_to(self.session)
         return None
 
+    def _takes_over(self, id: str) -> bool:
+        """Whether the person asked to go on with a task, and not for a job on the side that has to do with it."""
+        first = self._first_question()
+        if sentences.asks_to_go_on(first):
+            return True
+        if not sentences.speaks_of_going_on(first):
+            return False
+        from kbproj.index.terms import telling_terms
+
+        objective = self.book.handoff(id).objective
+        about = f"{self.book.state.tasks[id].name} {objective.text if objective else ''}"
+        return not telling_terms(sentences.topic_of(first)).isdisjoint(telling_terms(about))
+
     def _open_automatic(self, time: int, first_text: str = "") -> str:
         """A task of the session's own. Only a name that someone chose joins sessions."""
         id = self.book.new_id(f"auto-{paths.short_hash(self.session, 12)}")
-        self.book.name(id, self._automatic_name(id), "kbproj", self._language(first_text), time, self._continued())
+        continued = self._continued()
+        takes_over = continued is not None and self._takes_over(continued)
+        name, language = self._automatic_name(id), self._language(first_text)
+        self.book.name(id, name, "kbproj", language, time, continues=continued, takes_over=takes_over)
         return id
 
     def _improve_name(self, id: str, time: int) -> None:
@@ -78,8 +97,7 @@ class Filer:
         task, state = self.book.state.tasks[id], self.journal
         if task.named_by != "kbproj" or task.presence != "present" or task.sources[:1] != [self.session]:
             return
-        first = next((turn.question for turn in state.turns if turn.question), "")
-        name = self._automatic_name(id)
+        first, name = self._first_question(), self._automatic_name(id)
         is_renumbered = task.name.startswith(f"{name} (")
         if name != task.name and not is_renumbered and (subject_of(state) != first or MASK in first):
             self.book.name(id, name, "kbproj", task.language, time)
@@ -117,7 +135,8 @@ class Filer:
         state = self.book.state
         task, filing, reader = state.tasks[id], state.sessions.get(self.session), TurnReader(self.book.app, state)
         turns = {filed.id: filed for filed in reader.turns(id, task)}
-        turns |= {filed.id: filed for filed in (reader.filed(self.session, turn) for turn in run)}
+        workspace = self.journal.workspace
+        turns |= {filed.id: filed for filed in (reader.filed(self.session, turn, workspace) for turn in run)}
         progress = Handoff(sorted(turns.values(), key=lambda filed: filed.turn.started)).standing
         time = max(map(_end, run))
         is_news = (

@@ -99,6 +99,10 @@ class TaskFolder:
         for id in sorted(waiting, key=lambda id: (tasks[id].presence == "present", id)):  # Names are freed first.
             if not self._render(id, tasks[id], may_create=may_create or waiting[id]):
                 left[id] = waiting[id]
+            if id in left and id in asked and self.survey.file_of(id) not in self.survey.unusable:
+                self.outcome.problems.append(
+                    Message("{name} is written after `git stash pop` or the next commit", name=self.survey.file_of(id))
+                )
         with self.survey.touching(INDEX_FILE):
             self._render_index(may_create=may_create or any(waiting.values()))
         self._keep_waiting(left)
@@ -133,8 +137,7 @@ class TaskFolder:
             files.write(self.book.stream.folder / "place", self._place(), private=True, durable=False)
 
     def _is_stashed(self, path: Path) -> bool:
-        has_stash = Path(self.book.project.root, ".git", "logs", "refs", "stash").exists()
-        return has_stash and self.book.is_shared and git.is_stashed(path)
+        return git.may_pop_soon(Path(self.book.project.root)) and self.book.is_shared and git.is_stashed(path)
 
     def _render(self, id: str, task: Task, *, may_create: bool) -> bool:
         """Say whether there is nothing left to do for this task."""

@@ -1,11 +1,11 @@
 """Where a task stands, by its turns alone: what it is for, what is left, what fails, and how the work stopped."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from kbproj.base import sentences
+from kbproj.base import commands, sentences
 from kbproj.features.tasks.document.format import TurnId
+from kbproj.features.tasks.names import request_among
 from kbproj.projections.journal import Command, Goal, Quote, Todo, Todos, Turn
 
 T = TypeVar("T")
@@ -15,15 +15,9 @@ Standing = Literal["talk", "active", "done", "blocked"]
 _MOST_FAILING = 3
 _RECENT_TURNS = 15
 """A failure that nobody has come back to in this many turns is no longer offered as open."""
-# These fail to give an answer, not because something is wrong.
-_PROBES = frozenset(
-    "ls dir cat type head tail grep rg egrep find which where command test [ diff cmp stat pgrep select-string".split()  # noqa: SIM905
-)
 _CALLS_OF_AN_INQUIRY = 2
 _REMEMBERING = ("kb_recall", "memory_search", "memory")
 """A question about the past that these answer is no work of its own."""
-_PREAMBLE = re.compile(r"^(?:\s*(?:cd|pushd|set-location|source|export|\.) [^;&\n]*(?:&&|;|\n))*", re.IGNORECASE)
-_LAUNCHERS = re.compile(r"^(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |\S*python[\d.]* -m )+")
 
 
 class FiledTurn(NamedTuple):
@@ -33,6 +27,7 @@ class FiledTurn(NamedTuple):
     turn: Turn
     changed: list[str]
     """The files that it changed: by tool, through the shell, or through a subagent."""
+    workspace: str
 
     @property
     def id(self) -> TurnId:
@@ -88,7 +83,7 @@ class Handoff:
     summary: Cited[Quote] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        for session, turn, _ in self.turns:
+        for session, turn, *_ in self.turns:
             for name in ("goal", "todos", "plan", "summary"):
                 if latest := getattr(turn, name):
                     setattr(self, name, Cited(latest, session, turn.started, latest.seq))
@@ -97,15 +92,12 @@ class Handoff:
 
     @property
     def request(self) -> Words | None:
-        """The question that started the work. Small talk before it, and a bare "continue", do not count."""
-        asked = [at for at, filed in enumerate(self.turns) if sentences.has_topic(filed.turn.question)]
-        first_work = next((at for at, filed in enumerate(self.turns) if filed.did_work), 0)
-        leading_up = [at for at in asked if at <= first_work]
-        if not asked:
+        """The question that started the work."""
+        at = request_among([filed.turn for filed in self.turns])
+        if at is None:
             return None
-        # Of the questions up to the first work, a throwaway is short and a "yes, do that" is shorter.
-        session, turn, _ = self.turns[max(leading_up or asked[:1], key=lambda at: len(self.turns[at].turn.question))]
-        return Words(turn.question, session, turn.started, turn.seq)
+        session, turn, *_ = self.turns[at]
+        return Words(turn.asked, session, turn.started, turn.seq)
 
     @property
     def objective(self) -> Words | None:
@@ -122,15 +114,15 @@ class Handoff:
     @property
     def failing(self) -> list[Cited[Command]]:
         """The latest commands that failed, and that have not been seen to pass since."""
-        failed: dict[tuple[str, ...], Cited[Command]] = {}
-        for session, turn, _ in self.turns[-_RECENT_TURNS:]:
-            for command in turn.commands:
-                words = _essential_words(command.text)
-                failed.pop(words, None)
-                if command.exit_code == 0:  # Running all the tests also runs the one that failed.
-                    failed = {other: cited for other, cited in failed.items() if not _covers(words, other)}
-                elif words and words[0].lower() not in _PROBES:
-                    failed[words] = Cited(command, session, turn.started, command.seq)
+        failed: dict[commands.Step, Cited[Command]] = {}
+        for filed in self.turns[-_RECENT_TURNS:]:
+            for command in filed.turn.commands:
+                steps = commands.steps(command.text, command.folder, filed.workspace)
+                if not command.failed:
+                    failed = {aim: cited for aim, cited in failed.items() if not commands.covers(steps, aim)}
+                elif steps:
+                    failed = {aim: cited for aim, cited in failed.items() if not aim.repeats(steps[-1])}
+                    failed[steps[-1]] = Cited(command, filed.session, filed.turn.started, command.seq)
         return list(failed.values())[-_MOST_FAILING:]
 
     def work_since(self, time: int) -> int:
@@ -143,27 +135,14 @@ class Handoff:
 
     @property
     def standing(self) -> Standing:
-        """What the goal and the to-dos say. A task that was done is active again once more work follows."""
+        """What the goal and the to-dos say. Work that follows, or a turn that was cut short, keeps a task active."""
         worked = [filed.turn for filed in self.turns if filed.did_work]
         if not worked:
             return "talk"
         last = worked[-1]
+        is_settled = last.status in ("completed", "forked")
         if self.goal and self.goal.value.phase != "complete":
             return "blocked" if self.goal.value.phase == "blocked" else "active"
         ticked_off = last.todos is not None and bool(last.todos.items) and not self.open_todos
         reached = last.goal is not None and last.goal.phase == "complete"
-        return "done" if reached or ticked_off else "active"
-
-
-def _essential_words(command: str) -> tuple[str, ...]:
-    """The program and its operands, without how it is launched, its options, and where its output goes."""
-    bare = _LAUNCHERS.sub("", _PREAMBLE.sub("", command).strip())
-    words = re.split(r"\|(?!\|)|\d?>", bare, maxsplit=1)[0].split()
-    return tuple(word for at, word in enumerate(words) if at == 0 or not word.startswith("-"))
-
-
-def _covers(passed: tuple[str, ...], failed: tuple[str, ...]) -> bool:
-    """Whether a command that passed did all that one which failed had tried."""
-    if not passed or passed[0] != failed[0] or len(passed) > len(failed):
-        return False
-    return all(theirs.startswith(ours) for ours, theirs in zip(passed, failed, strict=False))
+        return "done" if is_settled and (reached or ticked_off) else "active"

@@ -1,5 +1,6 @@
 """What can be done with task documents."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,13 +14,16 @@ from kbproj.base.languages import Message
 from kbproj.base.masking import mask
 from kbproj.events import own
 from kbproj.events.own import Origin
+from kbproj.features.tasks.book import TaskBook
 from kbproj.features.tasks.filing import Filer, Write
 from kbproj.features.tasks.folder import TaskFolder, task_folder
 from kbproj.features.tasks.synced import TaskDocument
 from kbproj.fold.engine import events_of
 from kbproj.markdown.marks import with_mark
-from kbproj.projections.journal import journal
+from kbproj.projections.journal import JournalState, journal
 from kbproj.projections.tasks import Task
+
+_SWITCHES_BRANCH = r"\bgit (?:checkout|switch) (?:-q )?(?!-\S|\.)"
 
 
 @dataclass
@@ -50,7 +54,8 @@ def finish_turn(app: App, project: Project, session: str, *, cut_short: bool = F
     state = app.projector.state(stream, journal)
     if not app.settings.auto_write or not state.workspace or not project.root:
         return
-    with task_folder(app, project, may_write=state.may_write) as folder:
+    may_write = state.may_write and not (_switched_branch(state) and TaskBook(app, project).is_shared)
+    with task_folder(app, project, may_write=may_write) as folder:
         concerned = Filer(folder.book, session).file_turns(running=cut_short)
         if not concerned:
             return
@@ -60,6 +65,12 @@ def finish_turn(app: App, project: Project, session: str, *, cut_short: bool = F
         folder.render(concerned)
         for id in concerned:
             _report_if_deleted(folder, folder.book.state.tasks[id])
+
+
+def _switched_branch(state: JournalState) -> bool:
+    """Shared documents then wait for the next turn, or git would refuse to switch back."""
+    ran = [command.text for turn in state.turns[-1:] for command in turn.commands if not command.failed]
+    return any(re.search(_SWITCHES_BRANCH, text) for text in ran)
 
 
 def _report_if_deleted(folder: TaskFolder, task: Task) -> None:

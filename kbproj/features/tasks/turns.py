@@ -42,11 +42,12 @@ class TurnReader:
         """A session's journal, which is empty if the store does not have it."""
         return self.app.projector.state(self.app.store.session(session), journal)
 
-    def filed(self, session: str, turn: Turn) -> FiledTurn:
+    def filed(self, session: str, turn: Turn, workspace: str) -> FiledTurn:
         """A turn with every file that it changed."""
         if turn.ended is None:
             turn = turn.model_copy(deep=True)  # Another thread may be adding to it.
-        return FiledTurn(session, turn, list(dict.fromkeys(self._changed(session, turn, _DEEPEST_SUBAGENT))))
+        changed = list(dict.fromkeys(self._changed(session, turn, _DEEPEST_SUBAGENT)))
+        return FiledTurn(session, turn, changed, workspace)
 
     def _changed(self, session: str, turn: Turn, depth: int) -> Iterator[str]:
         yield from turn.changed
@@ -63,7 +64,7 @@ class TurnReader:
         stream.sync()  # A file must not get ahead of the durable log.
         older = turns[:-wanted]
         kept = [*older[:_FIRST_TURNS], *filter(_lasts, older[_FIRST_TURNS:]), *turns[-wanted:]]
-        return [filed for turn in kept if (filed := self.filed(session, turn)).id.chunk not in hidden]
+        return [filed for turn in kept if (filed := self.filed(session, turn, state.workspace)).id.chunk not in hidden]
 
     def turns(self, id: str, task: Task) -> list[FiledTurn]:
         """Enough turns to fill section 8 and to make a hand-off, oldest first."""

@@ -9,6 +9,7 @@ from kbproj.app.app import App
 from kbproj.app.project import Projects
 from kbproj.app.session import LiveSession
 from kbproj.base import files, jsontext
+from kbproj.base.languages import Message
 from kbproj.events.lines import BadLine, Envelope, Line, check
 from kbproj.log.compaction import OPEN_LOCK
 from kbproj.log.sessions import Purged, SessionWriter
@@ -56,6 +57,7 @@ class Tap:
         self.turn_ended = False
         self.has_written = False
         """A tool of ours has run since the last step."""
+        self._was_off = False
         self._open_lock = self._writer.stream.file_lock(OPEN_LOCK, any_thread=True)
         self._marker = app.store.root / "live" / self._writer.stream.folder.name
 
@@ -70,6 +72,16 @@ class Tap:
 
     def _is_off(self) -> bool:
         return self.app.service(Projects).is_off(self.session.project)
+
+    def _report_if_left_out(self) -> None:
+        """To go on logging would mean logging what was said meanwhile too, since a stream has no holes."""
+        if self.is_logged:
+            return
+        was_off, self._was_off = self._was_off, self._is_off()
+        if was_off and not self._was_off:
+            id = self.session.id
+            message = Message("session {id} was open while kbproj was off, so it is not logged; start a new one", id=id)
+            self.app.store.faults.record(f"session/{id} tap", message)
 
     def open(self) -> Envelope | None:
         """Start to log. Gives the stored event from which the plugin may start, if DSH has it too."""
@@ -104,6 +116,7 @@ class Tap:
         """Append and fold. The stream is synced before anything that depends on it is written."""
         if self.is_logged and self._is_off():
             self._stop_logging()
+        self._report_if_left_out()
         lines = self._checked(raws)
         if self.is_logged:
             try:

@@ -172,3 +172,95 @@ def test_a_question_about_the_past_does_not_take_over_continue(world):
     aside = world.log("aside").ask("How did we fix the amount format?")
     world.finish(aside.tool("kb_recall", query="amount").tool("kb_recall", session="x", turn=1).say("By locale").end())
     assert "Handle escapes" in world.run("brief", "continue").out
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "继续执行",
+        "繼續",
+        "还剩什么",
+        "continue with the remaining todos",
+        "DSH crashed, please continue",
+        "webhook 怎么样了",
+    ],
+)
+def test_there_are_many_ways_to_ask_to_go_on(world, message):
+    work(world)
+    assert "Add backoff" in briefing(world, message)
+
+
+@pytest.mark.parametrize(
+    ("message", "closes"),
+    [
+        ("Next, add a LICENSE file", False),
+        ("Rename the payment webhook class", False),
+        ("continue", True),
+        ("Finish the webhook retries", True),
+    ],
+)
+def test_only_a_session_that_took_a_task_over_can_close_it(world, message, closes):
+    work(world)
+    briefing(world, message, "second")
+    world.finish(world.log("second").tool("write", file_path="a").todos(completed=["Its own job"]).end())
+    assert ("Add backoff" not in briefing(world, "continue", "third")) == closes
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "still_fails"),
+    [
+        ("npm test", "npm --version", True),
+        ("make test", "make", True),
+        ("pytest", "pytest -k login", True),
+        ("npm run test:e2e", "npm run test", True),
+        ("cd web && npm test", "cd api && npm test", True),
+        ("ls && npm run build", "ls", True),
+        ("cat > t.py <<'X'\n" + "import x\n" * 200 + "X\npython t.py", "ls", True),
+        ("grep -r todo src", "ls", False),
+        ("python -m pytest tests/a.py::one -x", "cd {workspace} && pytest -q tests/", False),
+        ("python app.py", "pip install pyyaml && python app.py", False),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_failure_stands_until_that_very_thing_passes(world, failed, passed, still_fails):
+    log = world.log().ask("Fix the auth tests").run(failed, "Error: it broke", 1)
+    world.finish(log.run(passed.format(workspace=world.workspace)).end())
+    assert ("Still fails" in briefing(world, "continue")) == still_fails
+
+
+def test_a_pipe_does_not_hide_a_failure(world):
+    command = "pytest 2>&1 | tail -5"
+    world.finish(world.log().ask("Fix the tests").run(command, "FAILED t.py::one - boom\n1 failed, 3 passed").end())
+    assert "FAILED t.py::one" in briefing(world, "continue")
+    world.finish(world.log().ask("Try again").run(command, "4 passed, 0 failed").end())
+    assert "Still fails" not in briefing(world, "continue", "third")
+
+
+def test_a_turn_that_was_cut_short_is_open_though_its_list_is_ticked_off(world):
+    world.own(world.log().ask("Add rate limiting").todos(completed=["Limiter"]).message("Also add Retry-After"))
+    assert "Retry-After" in briefing(world, "continue")
+
+
+def test_the_end_of_a_long_message_and_the_quotes_of_a_command_are_kept(world):
+    request = "Build the import.\n" + "".join(f"{n}. It should handle the case with number {n}\n" for n in range(1, 13))
+    log = world.log().ask(request).message("This is what I saw this morning. " * 30 + "Never delete the cache.")
+    world.finish(log.run('./check "$HOME"', "Error: x", 1).end())
+    for text in (briefing(world, "continue"), get(world.doc("Build the import"))):
+        assert all(part in text for part in ("with number 12", "Never delete the cache", 'check "$HOME"'))
+
+
+@pytest.mark.parametrize("rule", ["You cannot change the API.", "Can you please not touch db/?", "那張表不準動"])
+def test_a_rule_lasts_however_it_is_put(world, rule):
+    log = world.log().ask("Build the report").tool("write", file_path="a").end().turn(rule)
+    for number in range(8):
+        log.ask(f"Add chart {number}").tool("write", file_path="a").end()
+    world.finish(log)
+    assert rule in briefing(world, "continue")
+
+
+def test_a_quick_look_up_is_not_the_request_and_a_cut_turn_tells_what_it_had_run(world):
+    log = world.log().ask("Which node is this?").run("node -v").end()
+    log.ask("Write a small tool that filters our logs").tool("write", file_path="cli.js").run("node cli.js --check")
+    world.finish(log.run("python -m unittest", "AssertionError: 2 != 3\nFAILED (failures=1)", 1).end("aborted"))
+    text = briefing(world, "continue")
+    assert all(part in text for part in ('Task "Write a small tool', 'without error: "node cli.js --check"', "2 != 3"))

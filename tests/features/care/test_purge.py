@@ -95,3 +95,21 @@ def test_a_session_of_a_project_that_has_joined_another_is_erased_from_both(worl
     assert holding("xyzzy", other)
     world.run("purge", "--session", "s", "--yes")
     assert traces(world) + holding("xyzzy", other) == []
+
+
+def test_erasing_reaches_a_former_key_and_a_project_that_was_linked(world):
+    world.run("memory", "set", "addr", "12 quokka street")
+    edit(world.memory().path, "`addr`", "`home`")
+    world.run("project", "link", put(world.root / "other" / "a", "").parent)
+    world.run("memory", "forget", "home", "--erase")
+    assert holding("quokka", world.home) == []
+
+
+def test_purge_finds_a_folder_that_has_just_moved_and_names_team_memory(world, monkeypatch):
+    world.turn("Investigate the quokka merger")
+    world.remember("shared", "kookaburra", scope="team")
+    monkeypatch.chdir(world.root)
+    moved = world.workspace.rename(world.root / "moved")
+    monkeypatch.chdir(moved)
+    assert "team memory that it wrote: shared" in world.run("purge", "--session", "s", "--yes").out
+    assert holding("quokka", world.home, moved) == []

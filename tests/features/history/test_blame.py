@@ -78,3 +78,35 @@ def test_memory_history_shows_who_was_given_each_value_and_what_they_changed(wor
     rows = world.run("memory", "history", "port", "--seen", "--json").json
     seen = [(row["text"], [(by["session"], by["changed"]) for by in row["seen"]]) for row in rows]
     assert seen == [("80", [("a", ["a.conf"])]), ("8080", [("b", ["b.conf"])])]
+
+
+def test_a_line_is_told_from_its_twin_and_a_small_edit_counts(world):
+    log = (
+        world.log()
+        .ask("Create")
+        .tool("write", file_path="c.py", content="def f():\n    return None\nwait = 30\n")
+        .end()
+    )
+    log.ask("Wait longer").tool("edit", file_path="c.py", old_string="30", new_string="60").end()
+    added = "wait = 60\ndef h():\n    return None\n"
+    world.finish(log.ask("Add h").tool("edit", file_path="c.py", old_string="wait = 60\n", new_string=added).end())
+    put(world.workspace / "c.py", f"def f():\n    return None\n{added}")
+    assert [blamed(world, f"c.py:{line}")[0][0] for line in (2, 3, 5)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "is_the_same"),
+    [
+        ("Error: Cannot find module '@babel/core'", "Error: Cannot find module '@angular/core'", False),
+        ("Error: connect ECONNREFUSED 127.0.0.1:5432", "Error: connect ECONNREFUSED 127.0.0.1:6379", False),
+        ("error: subprocess-exited-with-error\nno pg_config", "error: subprocess-exited-with-error\nno rustc", False),
+        ("2027-01-01 10:00:01 ERROR: database is locked", "2027-01-04 11:20:01 ERROR: database is locked", True),
+        ("src/a.ts(3,14): error TS2304: no name x", "lib/a.ts(9,2): error TS2304: no name x", True),
+    ],
+)
+def test_the_note_is_for_the_same_error_and_names_only_what_came_between(world, then, now, is_the_same):
+    log = world.log("old").ask("Build").tool("write", file_path="before").run("npm test", then, 1)
+    log.tool("write", file_path="between").run("npm ci && npm test --silent").tool("write", file_path="after")
+    world.finish(log.end())
+    note = note_after(world, now)
+    assert note.endswith('"npm ci && npm test --silent"; changed "between".\n</kb-recall>') if is_the_same else not note

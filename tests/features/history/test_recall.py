@@ -183,3 +183,26 @@ def test_a_call_reads_as_words_and_a_long_line_of_chinese_keeps_its_ends(world):
     world.finish(log.run("cat notes", "开头提到袋熊。" + "中间是别的话。" * 200 + "结尾提到鸭嘴兽").end())
     assert "- content: Feed the quokka status: pending" in world.run("recall", "--session", "s", "--turn", 1).out
     assert places(world, "袋熊") == places(world, "鸭嘴兽") == [("s", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("the day before yesterday", ("06-14", "06-15")),
+        ("大前天", ("06-13", "06-14")),
+        ("Tuesday last week", ("06-08", "06-09")),
+        ("since June 1", ("06-01", "06-17")),
+        ("in the past week", ("06-09", "06-17")),
+        ("我上周改的", ("06-07", "06-14")),
+        *((text, None) for text in ("线上周报", "当前年份", "目前天气")),
+    ],
+)
+def test_dates_are_told_from_words_that_only_hold_their_characters(text, days):
+    period, _ = take_period(text, date(2027, 6, 16))
+    assert (period and tuple(f"{day:%m-%d}" for day in period)) == days
+
+
+def test_a_goal_and_the_ends_of_minified_output_are_found(world):
+    log = world.log().goal("Migrate to the heron queue").ask(None)
+    world.finish(log.run("curl api", '{"id":"firstkey",' + '"a":1,' * 200 + '"z":"lastkey"}').end())
+    assert places(world, "heron") == places(world, "firstkey") == places(world, "lastkey") == [("s", 1)]

@@ -64,3 +64,10 @@ def test_a_forgotten_entry_is_withdrawn(world):
     world.step("hello")
     world.run("memory", "forget", "k")
     assert world.step() == ["<kb-memory update>\nGone: `k`\n</kb-memory>"]
+
+
+def test_entries_without_keys_are_told_apart_and_lines_stay_lines(world):
+    for text in ("`make` builds it", "`make` needs version 4", "cd app # first\nmake test"):
+        world.remember(None, text)
+    [block] = [text for text in world.step("hi", "next") if text.startswith("<kb-memory")]
+    assert all(part in block for part in ("builds it", "needs version 4", "# first ↵ make test"))

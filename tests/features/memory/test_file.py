@@ -152,3 +152,11 @@ def test_a_key_can_say_that_its_text_is_a_credential(world):
     world.remember("db.password", "hunter22xyz")
     shown = get(world.memory().path) + world.run("dump", "--session", "s").out + world.run("memory", "history").out
     assert "hunter22" not in shown + world.run("log", "--session", "s").out
+
+
+def test_pinning_in_a_stale_copy_does_not_bring_the_old_value_back(world):
+    world.remember("db", "MySQL")
+    opened = get(world.memory().path)
+    world.remember("db", "PostgreSQL")
+    put(world.memory().path, opened.replace("MySQL", "MySQL <!-- pinned -->"))
+    assert [(entry.text, entry.pinned) for entry in world.memory().entries()] == [("PostgreSQL", True)]

@@ -9,7 +9,7 @@ from kbproj.base import clock
 from kbproj.base.paths import workspace_key
 from tests.support.live import commit_all, git
 from tests.support.logs import Log
-from tests.support.world import get, put
+from tests.support.world import get, link, put
 
 
 def keys(world, folder):
@@ -149,3 +149,32 @@ def test_linking_joins_tasks_of_one_name_and_loses_no_item(world):
     world.write(session="there", rules=["那边的"])
     world.run("project", "link", world.workspace, "--workspace", other)
     assert (world.documents(), sorted(world.task()["sections"]["rules"])) == (["部署"], ["这边的", "那边的"])
+
+
+def test_an_open_session_does_not_hand_its_project_to_a_new_folder_at_the_old_path(world, monkeypatch):
+    world.write(rules=["规则"])
+    world.remember("k", "v")
+    monkeypatch.chdir(world.root)
+    moved = world.workspace.rename(world.root / "moved")
+    world.workspace.mkdir()
+    world.turn("搬走之后")
+    assert (keys(world, moved), keys(world, world.workspace), list(world.workspace.iterdir())) == (["k"], [], [])
+    world.run("render", "--workspace", moved)
+    world.turn("又一轮")
+    assert all(text in get(moved / "knowledge-base" / "部署.md") for text in ("搬走之后", "又一轮"))
+
+
+def test_a_link_to_a_subfolder_and_a_worktree_of_a_moved_checkout_lead_to_the_project(world, monkeypatch):
+    git(repository(world.workspace), "worktree", "add", "-q", world.root / "tree")
+    world.remember("k", "v")
+    link(world.root / "short", world.workspace / "src")
+    assert keys(world, world.root / "short") == ["k"]
+    monkeypatch.chdir(world.root)
+    world.workspace.rename(world.root / "moved")
+    assert keys(world, world.root / "tree") == ["k"]
+
+
+def test_linking_does_not_switch_a_project_on(world):
+    world.run("project", "off")
+    other = put(world.root / "other" / "a", "").parent
+    assert "switched off" in world.run("project", "link", other, code=1).err

@@ -142,3 +142,54 @@ def test_a_formatter_changes_no_team_entry(world):
         world.remember(key, text, scope="team")
     reformat(world.memory("team").path, wrap=60)
     assert world.entries("team") == texts
+
+
+def test_a_stash_holds_a_document_back_only_until_the_next_commit_and_the_writer_is_told(pair):
+    world, _ = pair
+    world.write(decisions=["决定"])
+    git(world.workspace, "stash", "-q")
+    assert "git stash pop" in world.call("knowledge_base", reply=True, action="write", task="部署", rules=["要紧的"])
+    commit(world)
+    world.turn()
+    assert "- 要紧的" in get(world.doc())
+
+
+def test_a_turn_that_switches_the_branch_leaves_the_way_back_open(pair):
+    world, _ = pair
+    git(world.workspace, "checkout", "-qb", "feature")
+    world.write(decisions=["分支上的"])
+    commit(world)
+    git(world.workspace, "checkout", "-q", "main")
+    world.finish(world.log().ask("切到主干").run("git checkout main").end())
+    assert git(world.workspace, "status", "-s") == ""
+    git(world.workspace, "checkout", "-q", "feature")
+    world.turn("回来之后")
+    assert all(text in get(world.doc()) for text in ("- 分支上的", "切到主干", "回来之后"))
+
+
+def test_colleagues_who_open_with_the_same_words_keep_their_own_tasks(pair):
+    for world, session in zip(pair, "ab", strict=True):
+        world.finish(world.log(session).ask("Run the tests").run("pytest").end())
+    pull(*pair)
+    pair[0].render()
+    tasks = pair[0].run("task", "list", "--json").json["tasks"]
+    assert sorted(task["sources"] for task in tasks if task["name"].startswith("Run")) == [["a"], ["b"]]
+
+
+def test_a_new_clone_takes_nothing_from_a_project_that_has_moved(pair, monkeypatch):
+    world, _ = pair
+    world.remember("private", "v")
+    commit(world)
+    monkeypatch.chdir(world.root)
+    moved = world.workspace.rename(world.root / "moved")
+    git(world.root, "clone", "-q", moved, world.workspace)
+    world.render()
+    assert world.entries() == {}
+    assert "private" in world.run("memory", "list", "--workspace", moved).out
+
+
+def test_team_memory_keeps_indentation(world):
+    text = "The config is:\na:\n  b: 1"
+    world.remember("config", text, scope="team")
+    reformat(world.memory("team").path)
+    assert world.entries("team") == {"config": text}

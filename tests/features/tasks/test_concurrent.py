@@ -224,3 +224,13 @@ def test_wrapping_the_lines_is_no_edit(world, question, width):
     reformat(world.doc(), wrap=width)
     world.turn()
     assert edits(world) == []
+
+
+@pytest.mark.parametrize(("theirs", "stays"), [("Rotate the TLS certs", True), ("Write a script instead", False)])
+def test_a_stale_rewording_overrules_only_another_wording_of_that_item(world, theirs, stays):
+    world.write(next=["Write the migration"])
+    opened = get(world.doc())
+    world.write(next=[theirs])
+    put(world.doc(), opened.replace("the migration", "the migration (ask first)"))
+    world.render()
+    assert world.task()["sections"]["next"] == ["Write the migration (ask first)", *[theirs] * stays]

@@ -128,3 +128,14 @@ def test_a_project_that_is_off_is_not_logged_or_told_anything_but_is_guarded(liv
     eventually(lambda: not live.sidecars())
     assert ("[kbproj guard]" in denial, "switched off" in refusal, live.sent("kb-")) == (True, True, [])
     assert (world.run("sessions", "--json").json, tree(world.workspace)) == ([], {})
+
+
+def test_a_session_that_was_open_while_its_project_was_off_says_that_it_is_not_logged(live, world):
+    live.install()
+    world.run("project", "off")
+    with live.running():
+        live.turn(question="不该记下")
+        live.command("/kb status")  # It is answered after the turn's events.
+        world.run("project", "on")
+        live.turn(question="之后的话")
+        assert "所以不再记录" in live.command("/kb status")

@@ -18,14 +18,15 @@ _COMMAND_LENGTH = 160
 
 def failure(command: Command, words: Words) -> str:
     """A failed command, how it ended, and the line that says why."""
-    ending = words.automatic["killed" if command.exit_code == KILLED else "exit"].format(code=command.exit_code)
+    how = "killed" if command.exit_code == KILLED else "exit"
+    ending = words.automatic[how].format(code=command.exit_code) if command.exit_code else ""
     cause = f"{words.colon}{code(command.error)}" if command.error else ""
     return code(cut(one_line(command.text), _COMMAND_LENGTH)) + ending + cause
 
 
 def _purpose(task: Task, handoff: Handoff) -> Iterator[str]:
     if handoff.objective and not task.sections.get("purpose"):
-        yield inline(sentences.opening(handoff.objective.text, 500))
+        yield inline(sentences.opening(handoff.objective.text, 1200))
 
 
 def _state(task: Task, handoff: Handoff, zone: clock.Zone) -> Iterator[str]:

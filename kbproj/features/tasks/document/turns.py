@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kbproj.base import clock, sentences
-from kbproj.base.text import one_line
+from kbproj.base.text import cut, one_line
 from kbproj.features.tasks.document import format as form
 from kbproj.features.tasks.document.automatic import failure
 from kbproj.features.tasks.document.words import Words
 from kbproj.features.tasks.handoff import FiledTurn
 from kbproj.features.tasks.names import shortened
 from kbproj.markdown.inline import code, inline
+from kbproj.projections.journal import Quote
 
 _NOT_IN_LABEL = re.compile(r"[*`#·\\]")
+_SAID_LENGTH = 600
 _OPENING_LENGTH = 400
 _MOST_FILES = 20
 _MOST_FAILURES = 3
@@ -26,11 +28,18 @@ def _files(paths: Sequence[str], words: Words) -> str:
     return listed
 
 
+def _said(message: str, rules: list[Quote]) -> str:
+    """The start of a message, and any rule that stands further on in it."""
+    start = cut(one_line(message), _SAID_LENGTH)
+    return inline(" ".join([start, *(rule.text for rule in rules if rule.text.rstrip("…") not in start)]))
+
+
 def _fields(filed: FiledTurn, words: Words) -> Iterator[tuple[str, str]]:
     turn = filed.turn
-    yield "question", inline(one_line(turn.question))
+    remarked = {remark.seq for remark in turn.remarks}
+    yield "question", _said(turn.asked, [rule for rule in turn.rules if rule.seq not in remarked])
     for remark in turn.remarks:
-        yield "remark", inline(one_line(remark.text))
+        yield "remark", _said(remark.text, [rule for rule in turn.rules if rule.seq == remark.seq])
     yield "attachments", _files(turn.attachments, words)
     if turn.goal and turn.goal.phase == "active":
         yield "goal", inline(one_line(turn.goal.objective))
@@ -39,7 +48,7 @@ def _fields(filed: FiledTurn, words: Words) -> Iterator[tuple[str, str]]:
     yield "answer", inline(sentences.opening(turn.answer, _OPENING_LENGTH))
     yield ("changed", _files(filed.changed, words)) if filed.changed else ("read", _files(turn.read, words))
     yield "delivered", _files(turn.delivered, words)
-    failed = {command.text: command for command in turn.commands if command.exit_code}
+    failed = {command.text: command for command in turn.commands if command.failed}
     for command in list(failed.values())[-_MOST_FAILURES:]:
         yield "command", failure(command, words)
     yield "tools", inline(words.comma.join([f"{name}×{count}" for name, count in turn.tools.items()]))
