@@ -106,6 +106,8 @@ MADE_UP = "Zq7!made4up"
         *("root 密码 {}", "把密码改成 {}", "账号 admin 密码{}", "the password for staging is {}"),
         *("docker login -u ci -p {}", "mongoExport -p {}", "redis-cli -a {}", "machine h login ci password {}"),
         *(r"net use Z: \\files\share {} /user:me", "creds for it are viewer / {}"),
+        *("密码(测试机): {}", "密码如下\n{}", "enter {} when it asks for the password", "db:5432:sales:reader:{}"),
+        "('{}' | ConvertTo-SecureString -AsPlainText -Force)",
         *("ALTER USER a WITH PASSWORD '{}'", "<password>{}</password>", "| 密码 | {} |"),
         "| host | password |\n|---|---|\n| a | none |\n| b | {} |",
         *("Cookie: sid={}", "https://h.example/geo?key={}", 'DB_PASSWORD="{}"', "{} is the admin password"),

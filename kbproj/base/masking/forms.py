@@ -77,7 +77,7 @@ FORMS = [
     Form("[?&](key|code|ak)=", r"[?&](?:key|code|ak)=([^\s&\"'#]+)", Evidence.NEAR_PASSWORD),
     Form(
         "identified|secure",
-        rf"(?i:identified (?:with \w+ )?by|ConvertTo-SecureString(?: -String)?) +{VALUE}",
+        rf"(?i:identified (?:with \w+ )?by|ConvertTo-SecureString(?: -String)?) +(?!-){VALUE}",
         _PASSWORD,
     ),
     Form(
@@ -89,9 +89,15 @@ FORMS = [
     Form("jwt\\.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w+|{{[^}}]{{0,200}}}}), ?(?=[\"']){VALUE}", _PASSWORD),
     Form(" -[pk] ", r" -[pPk] [\"']?(?=\S*[A-Z])([^\s\"'/:.]{10,100})(?!\S)", Evidence.NEAR_KEY),
     Form("net use", rf"net use +(?:\S: +)?\\\\\S+ +(?!/){VALUE}", _PASSWORD),
+    Form("secure", r"[\"']([^\"'\n]{1,200})[\"'] *\| *(?i:ConvertTo-SecureString)", _PASSWORD),
+    Form(":(5432|\\*):", r"(?m)^[\w.*-]+:(?:5432|\*):[\w*-]+:[\w*-]+:(\S+)", _PASSWORD),  # .pgpass
     Form("jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@]{1,200})@", _PASSWORD),
     Form("login", rf"\blogin +\S+\s+password +{VALUE}", Evidence.SAID_PASSWORD),
-    Form("sqlplus|[ei][xm]pdp", r"(?:sqlplus|expdp|impdp) +(?:-\w+ +)?\w+/(\S+?)(?:@[\w/.:-]+)?(?:\s|$)", _PASSWORD),
+    Form(
+        "sqlplus|disql|[ei][xm]pdp",
+        r"(?:sqlplus|disql|expdp|impdp) +(?:-\w+ +)?\w+/(\S+?)(?:@[\w/.:-]+)?(?:\s|$)",
+        _PASSWORD,
+    ),
     Form("chpasswd", r"\w:([^\s\"']{1,200})[\"']? *\| *(?:sudo +)?chpasswd", _PASSWORD),
     Form(
         "-stdin|sudo -s", r"(?:echo|printf) +(?:-n +)?[\"']?([^\s\"']+)[\"']? *\|[^\n|]*(?:-stdin|sudo -S)", _PASSWORD

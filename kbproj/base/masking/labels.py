@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kbproj.base.masking.values import Evidence, is_reference, is_secret
+from kbproj.base.masking.values import Evidence, is_reference, is_secret, is_strong
 from kbproj.base.patterns import compiled, matches
 
 Span = tuple[int, int]
@@ -16,7 +16,7 @@ LINE_HINT = f"(?i:{_STRONG_HINT})|(?i:{_WEAK_HINT}).*(?:{_NOT_PROSE})|(?:{_NOT_P
 
 _START = r"(?:(?<![A-Za-z])|(?-i:(?<=[a-z])(?=[A-Z])))"
 _PASSWORD = (
-    rf"pass(?:w(?:or)?d|phrase|code)|(?:store|key|require|ssh|db)pass|pwd|{_START}(?:pass|pw|psk"
+    rf"pass(?:w(?:or)?d|phrase|code)|(?:store|key|require|ssh|db)pass|(?:bind|root)pw|pwd|{_START}(?:pass|pw|psk"
     r"|pin)|(?:recovery|backup) code|恢复[码密]钥?|提取码|mima|密[码碼](?:短语)?|口令|授权码"
 )
 _KEY = (
@@ -59,9 +59,10 @@ VALUE = (
 
 _CLOSERS = r"""(?:\\?["'`*\]）)]){0,3}"""
 _TYPE = r"(?: ?: ?&?(?i:str|string)\b| string\b)?"
+_ASIDE = r"(?: ?[(（][^\x00-\x7f]{1,10}[)）]| \([a-z ]{1,20}\))?"
 _HASHED = r"""(?:(?i:md5|sha\d*|crypt|password|hash\w*)\((?=["']))?"""
 _ASSIGNMENT = (
-    rf"{_CLOSERS}{_TYPE}(?P<sign>[ \t]*(?::=|=>"
+    rf"{_CLOSERS}{_ASIDE}{_TYPE}(?P<sign>[ \t]*(?::=|=>"
     rf"|[=:：＝](?![=:])))\*{{0,2}}(?P<gap>[ \t]*(?:[>|]-?\n +)?){_HASHED}{VALUE}"
 )
 # Notations in which the label is a name and its value follows: XML, calls, pairs of fields, options and SQL.
@@ -73,7 +74,7 @@ _NOTATION = (
 )
 _OPTION = rf"[ \t]+(?!-){VALUE}"
 _SENTENCE = (
-    r"(?:(?:[^\n:：]{0,20}[:：][ \t]*\n|\**\n(?=\n?```|\n\S+(?:\n"
+    r"(?:(?:(?:[^\n:：]{0,20}[:：]|如下|是)[ \t]*\n|\**\n(?=\n?```|\n\S+(?:\n"
     r"|$)))\s*(?:```\w*\n)?)?(?:(?![.?!;] (?![Ii]t(?:'s| is)))[^\n。？；]){0,140}"
 )
 _WORD = r"(?:(?![\"'`,;()<>|])[!-~]|(?<=\w)[,;()<>|][A-Za-z](?=\S{0,8}\d)){1,200}"
@@ -89,6 +90,9 @@ _SAID_BEFORE = (
     rf"(?<![\w!@#$%^&*+=.-])({_WORD})[\"'`”]? ?(?:(?:is|as) (?:the|my|our|your"
     rf"|a)\b[a-z ]{{0,20}}|(?:作为|当作?|就?是|这个)[^\x00-\x7f，。]{{0,8}} ?)$"
 )
+_LONE_WORD = r"(?<![!-~])([!-~]*[!@#$%^&*][!-~]*)(?: [a-z ]{0,40}| ?[^\x00-\x7f，。]{0,12})$"
+_MIXED = r"(?:是|为|[:：] ?)((?![^\x00-\x7f]*[用的在个和见由看])[\u4e00-\u9fff]{2,6}[A-Z][a-z]*\d{2,})(?:[，。\s]|$)"
+"""A password that starts with Chinese words."""
 
 
 def value_span(found: re.Match[str]) -> tuple[Span, bool]:
@@ -161,6 +165,11 @@ def _in_sentence(text: str, label: re.Match[str], before: str) -> Iterator[Span]
     if (said := compiled(_SAID_BEFORE).search(before)) and is_secret(said[1], _evidence(label)):
         offset = label.start() - len(before)
         yield offset + said.start(1), offset + said.end(1)
+    if label["password"] and (earlier := compiled(_LONE_WORD).search(before)) and is_strong(earlier[1]):
+        offset = label.start() - len(before)
+        yield offset + earlier.start(1), offset + earlier.end(1)
+    if label["password"] and (mixed := compiled(_MIXED).match(text, _end(label))):
+        yield mixed.span(1)
     sentence = compiled(_SENTENCE).match(text, _end(label))
     assert sentence, "the pattern matches an empty text too"
     quoted = compiled(_QUOTED_LATER).match(text, _end(label)) if label["password"] else None

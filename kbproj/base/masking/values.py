@@ -40,7 +40,7 @@ _MEMBER = r"[&*(]?[A-Za-z_][A-Za-z_]*\d?(?:(?:\??\.|->|::)[A-Za-z_]+\d{0,3}[A-Za
 _TECHNICAL = (
     r"(?i:(?:sha|md|aes|rsa|hs|rs|es|ps|ed|utf|base|argon|pbkdf|pkcs|oauth|ipv|tlsv?|ssl|http|rfc|cve|sm|crc|x|p|u?int"
     r"|ecdsa|secp|chacha|poly|blake|gpt|win|wpa|python|node|fido|v|py|cl|o)-?\d[\d.]*[a-z]{0,4}|k[38]s|[2m]fa|s3|ec2|i18n|e2e"
-    r"|1password|auth0|log4j"
+    r"|b64\w+|1password|auth0|log4j"
     r"|\d[\d.]{0,4}(?:[kmgt]?b|[kmgtshdwypxc]|[mnu]s|px|em|st|nd|rd|th|bits?|min|days?|hours?|chars?))"
 )
 _TICKET_OR_TIME = (
@@ -147,6 +147,11 @@ def is_secret(value: str, evidence: Evidence, *, quoted: bool = False) -> bool:
     if evidence == Evidence.NEAR_PASSWORD:
         return len(value) >= 7 and kinds >= 2
     return evidence == Evidence.PASSWORD or (len(value) >= 6 and kinds >= 2) or (len(value) >= 14 and value.isalpha())
+
+
+def is_strong(value: str) -> bool:
+    """Whether a value has every kind of character, as a password policy demands and hardly anything else does."""
+    return len(value) >= 8 and _kinds_of_character(value) == 4 and not is_reference(value, quoted=False)
 
 
 def is_disguised_word(value: str) -> bool:
