@@ -25,7 +25,7 @@ _GO_ON = (
 _WHAT_NOW = r"(?i)\b(?:proceed|go ahead|where|next|left|remain\w*|status|progress)\b|下一步|接下来|进度|进展|剩"
 """These ask to go on only if nothing else is asked."""
 _NO_TOPIC = (
-    r"(?i)\b(?:hi|hello|hey|yo|thanks?|thank you|ok(?:ay)?|yes|no|please|pls|good (?:morning|afternoon|evening)|there"
+    r"\b(?:hi|hello|hey|yo|thanks?|thank you|ok(?:ay)?|yes|no|please|pls|good (?:morning|afternoon|evening)|there"
     r"|continue|resume|proceed|go|on|ahead|keep|going|carry|pick|up|where|what|were|was|are|is|we|i|you|left|leave|off"
     r"|stopped|did|doing|do|working|work|from|last|time|session|yesterday|earlier|before|previous|with|the|it|that|this"
     r"|tasks?|next|let|s|us|finish|now|so|and|back|again|can|could|to|at|get|our|my|status|remain(?:s|ing)?|rest|of|how|far"
@@ -36,6 +36,8 @@ _NO_TOPIC = (
     r"|中断|收尾|一下|现在|我们|咱们|地方|[个的次]会话|[请帮我你把从的了吧啊呢吗嗯好做干弄搞完到哪在是该那来个事活往下停说还没按有啥]"
     r"|[^\w\u4e00-\u9fff]|_"
 )
+_TWO_OF_A_TOPIC = f"(?i)(?:(?:{_NO_TOPIC})*+.){{2}}"
+"""Two characters that are no part of those words."""
 _SIMPLIFIED = str.maketrans(
     "繼續著剛務進還麼請幫從嗎們個會話謝對處開發執計劃辦來說沒準許須萬記錯嚴別該應實現餘",
     "继续着刚务进还么请帮从吗们个会话谢对处开发执计划办来说没准许须万记错严别该应实现余",
@@ -104,12 +106,12 @@ def rules_in(text: str) -> list[str]:
 @lru_cache(4096)
 def has_topic(text: str) -> bool:
     """Whether a message is about anything. A greeting is not, nor is "continue" or "where were we?"."""
-    return len(text) > 200 or len("".join(topic_of(text).split())) > 1
+    return len(text) > 200 or re.match(_TWO_OF_A_TOPIC, _simplified(text)) is not None
 
 
 def topic_of(text: str) -> str:
     """A message without its greetings and its ways of saying "go on"."""
-    return re.sub(_NO_TOPIC, " ", _simplified(text))
+    return re.sub(f"(?i){_NO_TOPIC}", " ", _simplified(text))
 
 
 def speaks_of_going_on(text: str) -> bool:

@@ -9,7 +9,7 @@ _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
 
 def printable(text: str) -> str:
     """The text without colour codes and control characters, such as pasted terminal output has."""
-    if text.isprintable():
+    if text.isprintable() or text.replace("\n", "").isprintable():
         return text
     return _CONTROL.sub("", text)
 

@@ -157,7 +157,7 @@ class Translator(wire.Fields, gc=True):
         if source.kind == "user":
             text = wire.text_of(message.content).partition(_SUBAGENT_GUIDANCE)[0]
             attachments = tuple(part.attachment.name for part in message.content if part.attachment)
-            return [*_secrets(text, seq, time), events.UserSaid(seq, time, text, tuple(filter(None, attachments)))]
+            return [*self._secrets(text, seq, time), events.UserSaid(seq, time, text, tuple(filter(None, attachments)))]
         if source.kind == "goal":
             return [events.GoalRoundStarted(seq, time)]
         if (source.plugin or source.kind.removeprefix("plugin:")) in _OUR_SOURCES:
@@ -169,7 +169,7 @@ class Translator(wire.Fields, gc=True):
         text = wire.text_of(content)
         if not text or text.isspace():
             return []
-        return [*_secrets_in_parts(content, seq, time), events.AssistantSaid(seq, time, text)]
+        return [*self._secrets_in_parts(content, seq, time), events.AssistantSaid(seq, time, text)]
 
     def _call(self, raw: bytes, seq: int, time: int) -> Events:
         return self._await(wire.message_line(raw).data, seq, time)
@@ -199,7 +199,7 @@ class Translator(wire.Fields, gc=True):
             return [events.ToolCalled(seq, time, call.id, _object(raw) or {})]
         started = [events.CommandStarted(seq, time, call.command)] if call.command else []
         if call.arguments or masking.may_hold_secret(raw):
-            return [*_secrets(call.arguments or _object(raw), seq, time), *started]
+            return [*self._secrets(call.arguments or _object(raw), seq, time), *started]
         return started
 
     def nested_call(self, raw: bytes, seq: int, time: int) -> Events:
@@ -240,12 +240,23 @@ class Translator(wire.Fields, gc=True):
                 "was_denied": result.is_error and is_denial(output[:100].encode(errors="replace")),
             }
         found = [
-            *([] if self.in_detail else _secrets_in_parts(result.content, seq, time)),
+            *self._secrets_in_parts(result.content, seq, time),
             events.ToolFinished(seq, time, call.name, call.id, call.time, **facts),
         ]
         if call.plan and not result.is_error:
             found.append(events.PlanApproved(seq, time, call.plan))
         return found
+
+    def _secrets(self, value: object, seq: int, time: int) -> Events:
+        """A reader of the details has no use for them: it asks the journal."""
+        secrets = () if self.in_detail else tuple(masking.secrets_in(value))
+        return [events.SecretsSeen(seq, time, secrets)] if secrets else []
+
+    def _secrets_in_parts(self, content: list[wire.Content], seq: int, time: int) -> Events:
+        if self.in_detail:
+            return []
+        found = [masking.worth_reading(bytes(part.text)) for part in content if part.type == "text"]
+        return self._secrets("\n".join(map(loads, filter(None, found))), seq, time) if any(found) else []
 
     def _file_facts(self, call: Call, data: wire.MessageData, result: wire.Result) -> dict[str, Any]:
         details = data.meta if isinstance(data.meta, wire.FileDetails) else wire.FileDetails()
@@ -265,15 +276,3 @@ def _object(raw: bytes) -> dict[str, Any] | None:
         if isinstance(arguments := loads(raw), dict):
             return arguments
     return None
-
-
-def _secrets(value: object, seq: int, time: int) -> Events:
-    secrets = tuple(masking.secrets_in(value))
-    return [events.SecretsSeen(seq, time, secrets)] if secrets else []
-
-
-def _secrets_in_parts(content: list[wire.Content], seq: int, time: int) -> Events:
-    found = [masking.worth_reading(bytes(part.text)) for part in content if part.type == "text"]
-    if any(found):
-        return _secrets("\n".join(map(loads, filter(None, found))), seq, time)
-    return []

@@ -38,4 +38,7 @@ _FOLDED = _Folded()
 
 def fold(text: str) -> str:
     """The text with plain letters in place of full-width and marked ones, and in simplified Chinese."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_FOLDED)
+    if text.isascii():
+        return text
+    lines = unicodedata.normalize("NFKC", text).split("\n")
+    return "\n".join([line if line.isascii() else line.translate(_FOLDED) for line in lines])

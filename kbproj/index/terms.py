@@ -26,8 +26,13 @@ _WHOLES = re.compile(
 )
 """A version or an address, a date, a ticket, and a file with its folder."""
 _MAY_HOLD_WHOLE = r"[0-9]\.[0-9]|-[0-9]|[/\\][^ /\\]*\.[A-Za-z]"
+_SEPARATORS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+"""A table that makes a space of each ASCII character that is no part of a word."""
+_MOST_TOKENS = 2**16
+_LONGEST_KEPT = 40
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LANGUAGE = re.compile(r"(?<![A-Za-z0-9_])([CcFf])(\+\+|#)")
+_MAY_NAME_LANGUAGE = r"[CcFf](?:\+\+|#)"
 _SIGNS = {"++": "pp", "#": "sharp"}
 _STEMMER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
@@ -57,7 +62,7 @@ def word_terms(word: str) -> tuple[str, ...]:
 def normal(text: str) -> str:
     """The text in one script and without marks, with `C++` and `C#` as words of their own."""
     text = fold(text)
-    if "++" in text or "#" in text:
+    if finder(_MAY_NAME_LANGUAGE)(text.encode(errors="replace")):
         return _LANGUAGE.sub(lambda found: found[1].lower() + _SIGNS[found[2]], text)
     return text
 
@@ -74,9 +79,12 @@ def pairs(run: str) -> Iterable[str]:
 
 def wholes(text: str) -> list[str]:
     """The things in a `normal` text that match only as they stand: `2.14.3` is not `3.14.2`."""
-    if not finder(_MAY_HOLD_WHOLE)(text.encode(errors="replace")):
+    may_hold_one = finder(_MAY_HOLD_WHOLE)
+    if not may_hold_one(text.encode(errors="replace")):
         return []
-    return _WHOLES.findall(text)
+    return _WHOLES.findall(
+        "\n".join([line for line in text.split("\n") if may_hold_one(line.encode(errors="replace"))])
+    )
 
 
 def whole_term(whole: str) -> str:
@@ -84,21 +92,38 @@ def whole_term(whole: str) -> str:
     return whole.lower().replace("\\", "/")
 
 
-def terms(text: str) -> list[str]:
-    """All that a text is found by."""
-    found: list[str] = []
+class _TermsOfToken(dict[bytes, str]):
+    """The terms of what stands between two ASCII separators. Short tokens recur, so theirs are kept."""
+
+    def __missing__(self, token: bytes) -> str:
+        found: list[str] = []
+        for run, word in runs(token.decode()):
+            found += [*run, *pairs(run)] if run else word_terms(word)
+        joined = " ".join(found)
+        if len(self) > _MOST_TOKENS:
+            self.clear()
+        if len(token) < _LONGEST_KEPT:
+            self[token] = joined
+        return joined
+
+
+_terms_of_token = _TermsOfToken().__getitem__
+
+
+def spaced_terms(text: str) -> str:
+    """All that a text is found by, with white space between."""
     text = normal(text)
-    for run, word in runs(text):
-        if run:
-            found += run
-            found += pairs(run)
-        else:
-            found += word_terms(word)
+    found = list(map(_terms_of_token, text.encode(errors="replace").translate(_SEPARATORS).split()))
     for whole in wholes(text):
         found.append(whole_term(whole))
         if whole.count(".") > 1 and whole[0].isdigit():  # 2.14.3 is a 2.14.
             found.append(whole.rpartition(".")[0])
-    return found
+    return " ".join(found)
+
+
+def terms(text: str) -> list[str]:
+    """The same, as a list."""
+    return spaced_terms(text).split()
 
 
 def packed(text: str) -> str:

@@ -21,7 +21,7 @@ from kbproj.features.history.transcript import FullTurn, Piece, transcript
 from kbproj.fold.engine import Position
 from kbproj.index import packing
 from kbproj.index.reader import no_panic
-from kbproj.index.terms import terms
+from kbproj.index.terms import spaced_terms
 from kbproj.log.stream import Segment
 from kbproj.projections.journal import JournalState, journal
 
@@ -197,7 +197,7 @@ class TurnIndex:
         pieces, document = masked(turn, state.secrets, goal), tantivy.Document()
         if state.subagent:  # Its orders are a model's words.
             pieces = [Piece("call" if kind == "question" else kind, text) for kind, text in pieces]
-        document.add_text("text", " ".join(terms("\n".join(dict.fromkeys(piece.text for piece in pieces)))))
+        document.add_text("text", spaced_terms("\n".join(dict.fromkeys(piece.text for piece in pieces))))
         touched = {text for kind, text in pieces if kind in ("changed", "read")}
         in_full = {in_project(self.project, state.workspace, paths.join(state.workspace, path)) for path in touched}
         tags = {f"session {key // TURNS_A_SESSION}", f"turn {key}", *(["failed"] if turn.failed else [])}

@@ -286,9 +286,14 @@ class Detail:
                 yield from self._said("Said", Words(turn.asked, session, turn.started, turn.seq), rank)
             # A long answer says at its end what is left. Its kept end starts in mid-sentence.
             closing = sentences.closing(turn.closing or turn.answer, 300) or sentences.opening(turn.answer, 300)
+            sources = [Source(session=session, seq=turn.seq)]
             if closing:
-                text = f"Answered (model): {quoted(closing, 300)}"
-                yield Line(text, max(rank, IMPORTANT), [Source(session=session, seq=turn.seq)])
+                yield Line(f"Answered (model): {quoted(closing, 300)}", max(rank, IMPORTANT), sources)
+            opening = sentences.joined(
+                [part for part in sentences.sentences(turn.answer) if part.rstrip("…") not in closing]
+            )
+            if opening and rank <= IMPORTANT:  # It may hold the choices that a short reply picks from.
+                yield Line(f"  having begun (model): {quoted(opening, 500)}", EXTRA, sources)
 
     def _ending(self) -> Iterator[Line]:
         if self.running or not self.handoff.turns:

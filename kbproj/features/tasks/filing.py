@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
@@ -46,7 +47,7 @@ class Filer:
         self._stream = book.app.store.session(session)
         self._live = live
 
-    @property
+    @cached_property
     def journal(self) -> JournalState:
         """The session as the log has it."""
         return self.book.app.projector.state(self._stream, journal)

@@ -264,3 +264,10 @@ def test_a_quick_look_up_is_not_the_request_and_a_cut_turn_tells_what_it_had_run
     world.finish(log.run("python -m unittest", "AssertionError: 2 != 3\nFAILED (failures=1)", 1).end("aborted"))
     text = briefing(world, "continue")
     assert all(part in text for part in ('Task "Write a small tool', 'without error: "node cli.js --check"', "2 != 3"))
+
+
+def test_a_choice_comes_with_the_options_that_it_picks_from(world):
+    options = "A: cache the rows. B: use a set in dupes(). " + "Both have their price, as one would think. " * 8
+    world.finish(world.log().ask("Speed up the search").run("./bench").say(f"{options}Which one?").end())
+    world.finish(world.log().ask("B").end("aborted"))
+    assert "use a set in dupes()" in briefing(world, "continue")
