@@ -53,6 +53,11 @@ def short_hash(text: str, length: int = 8) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
+def _is_plain(character: str) -> bool:
+    """A pattern with this range would take every command some milliseconds to compile."""
+    return "a" <= character <= "z" or "0" <= character <= "9" or "\u4e00" <= character <= "\u9fff"
+
+
 @lru_cache(1024)
 def workspace_key(workspace: str) -> str:
     """The name of a workspace's stream and memory file. It is the key that dsh-memory-beta used."""
@@ -61,13 +66,14 @@ def workspace_key(workspace: str) -> str:
         path = path[0].lower() + path[1:]
     inside_home = below(str(Path.home()), path)
     tail = "/".join(path.split("/")[-2:]) if inside_home is None else inside_home
-    slug = re.sub(r"[^a-z0-9\u4e00-\u9fff]+", "-", tail.lower()).strip("-")[:40]
+    slug = "-".join("".join([c if _is_plain(c) else " " for c in tail.lower()]).split())[:40]
     return f"{slug}--{short_hash(path)}" if slug else short_hash(path)
 
 
 def folder_name(name: str) -> str:
     """A distinct folder name for any text, safe on every file system. A plain name stays as it is."""
-    if re.fullmatch(r"[a-z0-9\u4e00-\u9fff][a-z0-9\u4e00-\u9fff_-]{0,63}", name) and not _RESERVED.match(name):
+    is_plain = 0 < len(name) <= 64 and _is_plain(name[0]) and all(_is_plain(c) or c in "_-" for c in name)
+    if is_plain and not _RESERVED.match(name):
         return name
     return f"{re.sub('[^a-z0-9]+', '-', name.lower())[:32]}~{short_hash(name, 16)}"
 

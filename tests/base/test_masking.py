@@ -93,6 +93,10 @@ def test_a_value_is_not_taken_for_a_size_a_name_or_a_message(value):
     assert mask(f"password: '{value}'") == f"password: '{MASK}'"
 
 
+def test_a_word_is_a_password_also_before_a_comment():
+    assert mask("  password: tangyuan # 生产库") == f"  password: {MASK} # 生产库"
+
+
 def test_masking_comes_before_cutting():
     assert "Zq7" not in excerpt(f"{'字' * 10} sk-{SECRET}", 20)
 
@@ -108,6 +112,7 @@ MADE_UP = "Zq7!made4up"
         *(r"net use Z: \\files\share {} /user:me", "creds for it are viewer / {}"),
         *("密码(测试机): {}", "密码如下\n{}", "enter {} when it asks for the password", "db:5432:sales:reader:{}"),
         "('{}' | ConvertTo-SecureString -AsPlainText -Force)",
+        'variable "db_password" {{\n  type = string\n  default = "{}"\n}}',
         *("ALTER USER a WITH PASSWORD '{}'", "<password>{}</password>", "| 密码 | {} |"),
         "| host | password |\n|---|---|\n| a | none |\n| b | {} |",
         *("Cookie: sid={}", "https://h.example/geo?key={}", 'DB_PASSWORD="{}"', "{} is the admin password"),

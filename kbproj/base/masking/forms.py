@@ -60,7 +60,7 @@ FORMS = [
         r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z ]{0,40}-----|(?:\s*[\w+/=\\]{16,})+))",
     ),
-    Form(_VENDOR_HINT, rf"(?:(?<![\w-])|(?<=\\n))(?=[\w.-]{{0,60}}[0-9A-Z]|\w{{2,6}}_[a-z]{{30}})({_VENDORS})"),
+    Form(_VENDOR_HINT, rf"(?:(?<![\w-])|(?<=\\n))(?=[\w.-]{{0,60}}[0-9A-Z]|\w{{2,6}}[_-][a-z]{{30}})({_VENDORS})"),
     Form("[0-9]:aa", r"(?<!\d)(\d{8,10}:AA[\w-]{30,})"),
     Form("hooks?[./]|ftqq", rf"(?:{_WEBHOOKS})([\w/@-]{{16,}})", Evidence.NEAR_KEY),
     Form("bearer", r"(?i:bearer) +([\w.~+/=!-]{6,})", _KEY),

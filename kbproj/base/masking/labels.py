@@ -69,6 +69,7 @@ _ASSIGNMENT = (
 _NOTATION = (
     r"""(?:["']?>\s*(?:<!\[CDATA\[)?(?=[^\s<]{1,2000}(?:\]\]>)?\s*</)"""
     r"""|\\?["']?,?\s+(?:\d+: +)?["']?(?i:value|text|default)\\?["']? ?[=:] ?"""
+    r"""|" \{[^{}]{0,200}?\bdefault *= *"""
     r"""|["'],["'](?:value|text)["']:|</\w+>\s*<(?:value|string)>|(?:["'], ?|\(|(?<!(?i:secret)) +)(?=[bN]?["']))"""
     + VALUE
 )
@@ -156,7 +157,7 @@ def _stands_alone(assigned: re.Match[str], before: str) -> bool:
     """Whether a bare value is a setting, as in `DB_PASSWORD=word`, and no variable in code or start of a sentence."""
     if assigned["sign"] == "=" and not assigned["gap"]:
         return "(" not in before and not assigned[0].endswith((",", ")"))
-    ends_line = assigned.string[assigned.end() : assigned.end() + 1] in ("", "\n", "\r")
+    ends_line = compiled(r"[\r\n]|$| +#").match(assigned.string, assigned.end()) is not None
     return ends_line and "=" not in assigned["sign"] and assigned[0][-1].isalnum()
 
 
@@ -214,5 +215,5 @@ def _in_column(text: str, label: re.Match[str]) -> Iterator[Span]:
     column = text.count(bar, row_start, label.start())
     cells = compiled(rf"(?m)^(?:[^{bar}\n]*[{bar}]){{{column}}}[ `*]*([^\s`{bar}]+)[ `]*(?:[{bar}]|$)")
     for cell in cells.finditer(text, table.start(1), table.end(1)):
-        if is_secret(cell[1], _evidence(label)):
+        if is_secret(cell[1], _evidence(label, words_count=True)):
             yield cell.span(1)

@@ -40,6 +40,7 @@ _LABELS = {
     "mappings": "Mapping",
 }
 _SAID_LENGTH = 300
+_SAID_WHOLE = 400
 _REST_LENGTH = 700
 _MOST_FILES = 8
 _MOST_COMMANDS = 3
@@ -115,7 +116,7 @@ def handoff_of(book: TaskBook, thread: Thread) -> Handoff:
 def _split(message: str) -> tuple[str, str]:
     """The start of a message, up to the end of a sentence if it can be, and the rest."""
     text = one_line(message)
-    if len(text) <= _SAID_LENGTH:
+    if len(text) <= _SAID_WHOLE:
         return text, ""
     head = text[:_SAID_LENGTH]
     start = re.match(r".{150,}(?:(?<!\d)[.!?;] |[。！？；]| (?=\d+\. ))|.{150,}[ ，]", head)
@@ -165,7 +166,7 @@ class Detail:
         """The rest of a long message is a line of its own, which counts for less."""
         start, rest = _split(words.text)
         sources = [Source(session=words.session, seq=words.seq)]
-        yield Line(f"{label} (person, {self._when(words.time)[5:]}): {quoted(start, _SAID_LENGTH)}", rank, sources)
+        yield Line(f"{label} (person, {self._when(words.time)[5:]}): {quoted(start, _SAID_WHOLE)}", rank, sources)
         if rest:
             rest = quoted(cut_middle(rest, _REST_LENGTH), _REST_LENGTH)
             yield Line(f"  and on (person): {rest}", USEFUL if rank == ESSENTIAL else EXTRA, sources)
