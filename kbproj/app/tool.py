@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from kbproj.app.app import App
 from kbproj.app.features import declared
 from kbproj.app.project import Project
+from kbproj.app.secrets import known_secrets
 from kbproj.app.session import LiveSession
 from kbproj.base.errors import KbError
 from kbproj.base.masking import MASK, hide_all, mask, mask_all
@@ -86,13 +87,13 @@ class Tool(Generic[A]):
                 guess = "".join(f"; did you mean {close}?" for close in get_close_matches(name, known, 1))
                 raise KbError(f"nothing was done: {self.name} has no argument {name!r}{guess}")
         if self.writes:
-            given = hide_all(given, caller.session.journal.secrets)
+            given = hide_all(given, known_secrets(caller.app, caller.session.journal))
         return self.handler(caller, self.arguments.model_validate(given))
 
     def reply(self, caller: Caller, given: Mapping[str, Any]) -> str:
         """Run the tool, and give what the model is told."""
         result = self.result(caller, given)
-        secrets = caller.session.journal.secrets
+        secrets = known_secrets(caller.app, caller.session.journal)
         lines = [template(self.replies[type(result)]).render(result=result).strip()]
         lines += [f"Note: {note}" for note in (*getattr(result, "problems", ()), *getattr(result, "notes", ()))]
         if given.get("action") == "write" and mask_all(given, known=secrets) != given:

@@ -21,6 +21,7 @@ _PIPED = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^|])+"""
 _LAUNCHERS = r"^[\s(&|]*(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |\S*python[\d.]* -m )*"
 _RUNS_NOTHING = frozenset(["--version", "--help", "--dry-run", "--collect-only", "--list"])
 _ONLY_SHOWS = r"-[qvxsr]+|--(?:quiet|verbose|silent|tb=\w+|(?:no-)?color\S*|no-header)"
+CHECKS = r"test|build|lint|check|make|tsc|mypy|ruff|compile|jest|mocha|rspec|tox|clippy|\bvet\b|mvn|gradle"
 _RUNS_TESTS = r"\S*(?:test|jest|mocha|rspec|tox)s?"
 
 
@@ -31,9 +32,10 @@ class Step(NamedTuple):
     words: tuple[str, ...]
     options: frozenset[str]
 
-    def repeats(self, other: "Step") -> bool:
-        """Whether the two differ at most in their options."""
-        return (self.folder, self.words) == (other.folder, other.words)
+    @property
+    def is_check(self) -> bool:
+        """Whether it builds, tests or lints."""
+        return self.words[0] != "git" and compiled(CHECKS).search(" ".join(self.words[:3])) is not None
 
 
 @lru_cache(4096)
@@ -47,7 +49,7 @@ def steps(command: str, folder: str, workspace: str) -> tuple[Step, ...]:
             folder = paths.join(folder, " ".join(words[1:]).strip("\"'"))
         elif program and not program.startswith(("#", "$env:")):
             options = frozenset(word for word in words[1:] if word.startswith("-"))
-            operands = tuple(word for word in words if word not in options)
+            operands = (words[0], *(word for word in words[1:] if word not in options))
             found.append(Step(paths.below(workspace, folder) or "", operands, options))
     return tuple(found)
 
@@ -61,16 +63,21 @@ def _words(step: str) -> list[str]:
     return []
 
 
-def covers(passed: tuple[Step, ...], failed: Step) -> bool:
-    """Whether a command line that passed did all that a step had tried. Of a line that failed, the last step counts."""
-    return any(_step_covers(step, failed) for step in passed)
+def aims(tried: tuple[Step, ...]) -> tuple[Step, ...]:
+    """What must pass before a command line that failed is mended: its checks, or else its last step."""
+    return tuple(step for step in tried if step.is_check) or tried[-1:]
 
 
-def _step_covers(passed: Step, failed: Step) -> bool:
+def left_after(passed: tuple[Step, ...], failed: tuple[Step, ...]) -> tuple[Step, ...]:
+    """The `aims` that a command line which passed has not met."""
+    return tuple(aim for aim in failed if not any(_covers(step, aim) for step in passed))
+
+
+def _covers(passed: Step, failed: Step) -> bool:
     added = passed.options - failed.options
     if passed.folder != failed.folder or added & _RUNS_NOTHING:
         return False
-    if passed.repeats(failed):
+    if passed.words == failed.words:
         return True
     # Running all the tests also runs the one that failed.
     runs_tests = any(map(compiled(_RUNS_TESTS).fullmatch, passed.words))

@@ -2,7 +2,8 @@
 
 import re
 
-from kbproj.base.patterns import compiled
+from kbproj.base import commands
+from kbproj.base.patterns import compiled, finder
 from kbproj.base.text import printable
 from kbproj.events import wire
 from kbproj.events.session import Window
@@ -33,9 +34,9 @@ _WRAPPER = (
     r"|Command failed with exit code|^note: This error originates|did not run successfully"
 )
 """A build tool's word that something failed, which is the same whatever it was."""
-_HIDES_EXIT_CODE = r"(?i)(?:test|build|lint|check|make|tsc|mypy|compile).*\| *(?:tail|head|tee|select-object)\b"
 _REPORTS_FAILURE = (
-    r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|^BUILD FAIL|^npm (?:ERR!|error)"
+    r"(?m)\b[1-9]\d* (?:failed|failing|errors?)\b(?!.*, 0 remaining)|^(?:--- )?FAIL(?:ED)?\b"
+    r"|^BUILD FAIL|^npm (?:ERR!|error)"
     r"|^(?:error(?:\[\w+\])?|\w+Error): |: error\b"
 )
 _LINES_READ = 200
@@ -52,8 +53,10 @@ def exit_code(content: list[wire.Content]) -> int:
 
 
 def hides_failure(command: str, content: list[wire.Content]) -> bool:
-    """Whether a build or a test has failed, though the `| tail` behind it ended well."""
-    if "|" not in command or not compiled(_HIDES_EXIT_CODE).search(command[-1000:]):
+    """Whether a build or a test has failed, though what came behind it, such as `| tail`, ended well."""
+    if not compiled(r"[|;\n]").search(command) or not finder(commands.CHECKS)(command.encode(errors="replace")):
+        return False
+    if not any(step.is_check for step in commands.steps(command[-2000:], "", "")):
         return False
     return compiled(_REPORTS_FAILURE).search(printable(wire.text_of(content)[-4000:])) is not None
 

@@ -44,6 +44,7 @@ class Call(wire.Fields, array_like=True):
     changes: bool = False
     command: str = ""
     folder: str = ""
+    in_background: bool = False
     plan: str = ""
     arguments: dict[str, Any] | None = None
 
@@ -57,6 +58,8 @@ class Translator(wire.Fields, gc=True):
     """In formats 0 and 1, where a fork's own events start."""
     calls: dict[str, list[Call]] = {}
     """The calls that await their result, by the id that the model gave them."""
+    jobs: dict[str, Call] = {}
+    """The commands that run in the background, by the id of the call that started them."""
     uses: dict[str, int] = {}
     """How often this turn has used each id for one of kbproj's own tools."""
     places: dict[int, int] = {}
@@ -84,6 +87,7 @@ class Translator(wire.Fields, gc=True):
             b"tool/ptc-dispatch-start": self._call,
             b"tool/ptc-dispatch": self.nested_call,
             b"tool/code-dispatch": self.nested_call,
+            b"job/settled": self._job_settled,
             b"session/end-seed": self._end_seed,
             b"working-directory/change": self._change_directory,
             b"deliverables/presented": self._deliverables,
@@ -188,6 +192,8 @@ class Translator(wire.Fields, gc=True):
             given = wire.arguments(raw)
             call.command = given.command
             call.folder = paths.join(self.cwd, given.workdir or ".")
+            if given.run_in_background:
+                call.in_background, self.jobs[given_id] = True, call
         elif data.name == "exit_plan_mode":
             call.plan = wire.arguments(raw).plan
         elif data.name in _OUR_WRITERS:
@@ -215,6 +221,16 @@ class Translator(wire.Fields, gc=True):
             return []
         return self._finish(line.data, seq, time)
 
+    def _job_settled(self, raw: bytes, seq: int, time: int) -> Events:
+        """Only now is it known whether a command in the background has passed."""
+        started_by = wire.field(raw, "toolCall", wire.Source) if self.jobs else None
+        call = self.jobs.pop(started_by.call_id, None) if started_by else None
+        code = wire.text_field(raw, "detail").removeprefix("exit code: ") if call else ""
+        if call is None or not code.isdecimal():
+            return []
+        facts: dict[str, Any] = {"command": call.command, "folder": call.folder, "exit_code": int(code)}
+        return [events.ToolFinished(seq, time, "", "", call.time, failed=int(code) != 0, **facts)]
+
     def _take_call(self, given_id: str, time: int) -> Call:
         waiting = self.calls.pop(given_id, None) or [Call(given_id, "", time)]
         if len(waiting) > 1:
@@ -225,7 +241,7 @@ class Translator(wire.Fields, gc=True):
         result = wire.result_of(data)
         call = self._take_call(result.call, time)
         facts: dict[str, Any] = {"failed": result.is_error, "arguments": call.arguments}
-        if call.name in SHELLS and not result.is_error:
+        if call.name in SHELLS and not result.is_error and not call.in_background:
             code = results.exit_code(result.content)
             failed = code != 0 or results.hides_failure(call.command, result.content)
             facts |= {"command": call.command, "folder": call.folder, "exit_code": code, "failed": failed}

@@ -117,6 +117,7 @@ class Arguments(Struct, gc=False):
     path: str = ""
     command: str = ""
     workdir: str | None = None
+    run_in_background: bool | None = None
     plan: str = ""
 
 

@@ -1,6 +1,7 @@
 """Code that a command hands to an interpreter. Where it writes cannot be worked out, only whether it can."""
 
 import re
+from collections.abc import Iterator
 
 from kbproj.base import paths
 from kbproj.shell.machine import Machine, Output
@@ -9,12 +10,12 @@ from kbproj.shell.options import parse
 INTERPRETER = re.compile(r"i?python[\d.]*w?|py|pypy3?|node(?:js)?|deno|bun|tsx|perl|ruby|irb|php|lua|rscript|[gmn]?awk")
 
 _TAKES_CODE = "-c -e -E -r -p --eval --print"
-_BRACKETED = r"\((?:[^()]|\([^()]{0,300}\)){0,300}\)"
+_OPEN = re.compile(r"open\w*\s*\(")
+_MODE = re.compile(r"""(?:^|[,=])\s*\\?["'][rbt]?[wax+][bt+]{0,2}\\?["']""")
+_REPLACE = re.compile(r"\.replace\(")
+_LONGEST_CALL = 2000
 _WRITES = re.compile(
-    # A mode among the arguments of `open`, on however many lines. Perl needs no brackets.
-    rf"""open\w*\s*(?:\(|[( ](?:[^();]|{_BRACKETED}){{0,400}}?[,=])\s*\\?["']"""
-    r"""(?:[rbt]?[wax+][bt+]{0,2}\\?["']|\+?>)|O_(?:WRONLY|RDWR|CREAT)"""
-    rf"|\.replace\((?:[^(),]|{_BRACKETED}){{1,300}}\)"  # With one argument it is a path's, and not a string's.
+    r"""open\b[^\n;]*?[(,]\s*\\?["']\+?>|O_(?:WRONLY|RDWR|CREAT)"""
     r"|\b(?:write_(?:text|bytes)|write(?:Text)?File\w*|appendFile\w*|createWriteStream|file_put_contents|writeLines)\b"
     r"|(?:\b|_)(?:unlink|rmdir|rmtree|mkdirs?|makedirs|rename|truncate|chmod|symlink|copyFile|copy(?:file|tree))"
     r"(?:Sync)?(?![\w/.-])"
@@ -29,9 +30,29 @@ _AWK_WRITES = re.compile(
 _STRING = re.compile(r"""(?=["']([^"'\n]{1,300})["'])""")
 
 
+def _arguments(call: re.Pattern[str], code: str) -> Iterator[str]:
+    """Of each such call, on however many lines, without what stands in further brackets."""
+    for found in call.finditer(code):
+        depth, own = 1, ""
+        for piece in re.split(r"([()])", code[found.end() : found.end() + _LONGEST_CALL]):
+            depth += (piece == "(") - (piece == ")")
+            if depth == 0:
+                break
+            own += piece if depth == 1 else ""
+        yield own
+
+
+def _can_write(code: str) -> bool:
+    if _WRITES.search(code) or any(map(_MODE.search, _arguments(_OPEN, code))):
+        return True
+    # A string's `replace` has two arguments and a date's has names. A path's moves a file.
+    return "pathlib" in code and any(not set(given) & set(",=") for given in _arguments(_REPLACE, code))
+
+
 def note_code(machine: Machine, code: str, *, is_awk: bool = False) -> None:
     """Code that can write does so at an unknown place: where it runs, or wherever a string in it leads."""
-    if (_AWK_WRITES if is_awk else _WRITES).search(code):
+    can_write = _AWK_WRITES.search if is_awk else _can_write
+    if can_write(code):
         machine.write_somewhere()
         machine.step(string.rstrip("\\") for string in _STRING.findall(code))
 

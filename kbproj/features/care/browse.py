@@ -6,6 +6,7 @@ from typing import Any
 
 from kbproj.app.app import App
 from kbproj.app.project import Projects
+from kbproj.app.secrets import known_secrets
 from kbproj.base import clock
 from kbproj.base.errors import UsageError
 from kbproj.base.masking import excerpt, mask_all
@@ -48,7 +49,7 @@ class Summary:
 
 def secrets_of(app: App, session: str) -> Collection[str]:
     """The credentials that a session has shown."""
-    return list(app.projector.state(app.store.session(session), journal).secrets)
+    return list(known_secrets(app, app.projector.state(app.store.session(session), journal)))
 
 
 def _streams(
@@ -124,7 +125,7 @@ def summary(app: App, session: str) -> Summary:
         failures=sum(turn.failures for turn in state.turns),
         time=last,
         updated=clock.minute(last, app.zone),
-        question=excerpt(question, 60, known=state.secrets),
+        question=excerpt(question, 60, known=known_secrets(app, state)),
     )
 
 

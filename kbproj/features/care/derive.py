@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from kbproj.app.app import App
 from kbproj.app.project import Project, Projects
+from kbproj.app.secrets import known_secrets
 from kbproj.app.upkeep import LoggedCall, upkeeps
 from kbproj.base.errors import KbError, explain
 from kbproj.base.masking import hide_all
@@ -38,7 +39,7 @@ def _calls(app: App, session: str, state: JournalState) -> list[LoggedCall]:
         elif isinstance(event, TurnStarted):
             turn = event.turn
         elif event.arguments and f"{turn}/{event.call}" in named:
-            secrets = [secret for secret, seq in state.secrets.items() if seq < event.seq]
+            secrets = [secret for secret, seq in known_secrets(app, state).items() if seq < event.seq]
             origin = Origin(session=session, turn=turn, call=event.call, imported=True)
             calls.append(LoggedCall(event.name, hide_all(event.arguments, secrets), origin, event.started))
     return calls

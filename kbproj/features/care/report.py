@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from kbproj.app.app import App
+from kbproj.app.secrets import known_secrets
 from kbproj.base import files, jsontext
 from kbproj.base.errors import KbError
 from kbproj.base.masking import mask_all
@@ -46,7 +47,7 @@ def _turns(app: App, session: str) -> list[dict[str, object]]:
         }
         for turn in state.turns
     ]
-    masked: list[dict[str, object]] = mask_all(turns, known=state.secrets)
+    masked: list[dict[str, object]] = mask_all(turns, known=known_secrets(app, state))
     return masked
 
 

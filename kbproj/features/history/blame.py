@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 
+from kbproj.app.secrets import known_secrets
 from kbproj.base import paths
 from kbproj.base.errors import KbError
 from kbproj.base.masking import excerpt
@@ -102,7 +103,7 @@ def blame(history: History, target: str) -> Blamed:
         if reasons:
             asked = next((text for kind, text in turn.pieces if kind == "question"), "")
             question, reason = (
-                excerpt(t, 300, known=state.secrets) for t in (asked, reasons[0] or turn.last("answer"))
+                excerpt(t, 300, known=known_secrets(app, state)) for t in (asked, reasons[0] or turn.last("answer"))
             )
             cited = history.cite(stored.session, stored.turn, stored.time)
             result.changes.insert(0, Change(**vars(cited), question=question, reason=reason))

@@ -49,15 +49,16 @@ def _signature(command: Command) -> str | None:
 def _fixes(session: str, state: JournalState) -> dict[str, _Fix]:
     """For each error, what happened between its last occurrence and the passing of what had failed."""
     runs = [(turn, command) for turn in state.turns for command in turn.commands]
-    failing: dict[int, commands.Step] = {}
+    failing: dict[int, tuple[commands.Step, ...]] = {}
     found = {}
     for place, (turn, command) in enumerate(runs):
         steps = commands.steps(command.text, command.folder, state.workspace)
         if command.failed and steps:
-            failing[place] = steps[-1]
+            failing[place] = commands.aims(steps)
         if command.failed:
             continue
-        for failed in [at for at, step in failing.items() if commands.covers(steps, step)]:
+        failing = {at: commands.left_after(steps, aims) for at, aims in failing.items()}
+        for failed in [at for at, aims in failing.items() if not aims]:
             del failing[failed]
             failure, *since = (run for _, run in runs[failed : place + 1])
             ran = [run.text for run in since if not run.failed and run.text != failure.text]

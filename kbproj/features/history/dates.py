@@ -140,7 +140,7 @@ _FORMS: list[tuple[str, Callable[[dict[str, str], date], Period]]] = [
     (rf"\b{_STEP} (?P<unit>week|month|year)\b", _stepped),
     (r"(?P<step>上上|上|这|本)个?(?P<unit>周|星期|礼拜|月)(?!期)", _stepped),
     (r"(?P<step>今|去|前)(?P<unit>年)", _stepped),
-    (rf"(?<![a-z])(?:the )?(?P<name>{'|'.join(_DAYS_BACK)})(?![a-z])", _named_day),
+    (rf"(?<![a-z_.])(?:the )?(?P<name>{'|'.join(_DAYS_BACK)})(?![a-z_(])", _named_day),
 ]
 """The more exact forms come first."""
 

@@ -9,6 +9,7 @@ from kbproj.app.app import App
 from kbproj.app.membership import Membership
 from kbproj.app.outcome import Progress, no_progress
 from kbproj.app.project import Project, Projects
+from kbproj.app.secrets import known_secrets
 from kbproj.base import clock, paths, sentences
 from kbproj.base.errors import KbError
 from kbproj.base.masking import mask
@@ -205,7 +206,7 @@ def open_turn(history: History, session: str, number: int) -> WholeTurn:
     if turn is None:
         raise KbError(f"session {session} has no turn {number}")
     state = app.projector.state(app.store.session(session), journal)
-    pieces = masked(turn, state.secrets, goals_of(state).get(number))
+    pieces = masked(turn, known_secrets(app, state), goals_of(state).get(number))
     return WholeTurn(**vars(history.cite(session, number, turn.time)), pieces=[piece._asdict() for piece in pieces])
 
 

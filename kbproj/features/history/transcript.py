@@ -102,6 +102,11 @@ def note_plan(state: Transcript, event: events.PlanApproved) -> None:
     _add(state, "answer", event.text[:_LONGEST_SAID])
 
 
+@_reducer.on(events.Delivered)
+def note_deliverables(state: Transcript, event: events.Delivered) -> None:
+    _add(state, "call", f"delivered: {', '.join(event.paths)}")
+
+
 @_reducer.on(events.ToolCalled)
 def note_call(state: Transcript, event: events.ToolCalled) -> None:
     state.arguments[event.call] = event.arguments
@@ -129,11 +134,11 @@ def note_result(state: Transcript, event: events.ToolFinished) -> None:
 
 
 def _in_words(value: Any) -> str:
-    """A call's arguments without JSON's punctuation, each member of a list on a line."""
+    """A call's arguments without JSON's punctuation. An option stays beside its value, or that would not be masked."""
     if isinstance(value, dict):
         return " ".join(f"{name}: {_in_words(member)}" for name, member in value.items())
     if isinstance(value, list):
-        return "".join(f"\n- {_in_words(member)}" for member in value)
+        return "".join(f"\n- {_in_words(one)}" if isinstance(one, dict) else f" {_in_words(one)}" for one in value)
     return str(value)
 
 

@@ -13,6 +13,7 @@ from filelock import FileLock
 from kbproj.app.app import App
 from kbproj.app.outcome import Progress
 from kbproj.app.project import Project
+from kbproj.app.secrets import known_secrets
 from kbproj.base import files, masking, paths
 from kbproj.base.errors import KbError
 from kbproj.base.text import encodable, printable
@@ -172,8 +173,8 @@ class TurnIndex:
         stream, known = self.app.store.session(session), self.followed[session]
         stream.sync()
         state = self.app.projector.state(stream, journal)
-        goals = goals_of(state)
-        basis = f"{state.turns[0].seq if state.turns else None} {len(state.secrets)} {paths.short_hash(str(goals))}"
+        goals, secrets = goals_of(state), known_secrets(self.app, state)
+        basis = f"{state.turns[0].seq if state.turns else None} {len(secrets)} {paths.short_hash(str(goals))}"
         position = known.position
         if basis != known.basis or not position.is_in(stream, segment):
             position = Position()
@@ -186,15 +187,15 @@ class TurnIndex:
         for turn in turns:
             key = known.number * TURNS_A_SESSION + turn.turn % TURNS_A_SESSION
             writer.delete_documents_by_term("tag", f"turn {key}")
-            writer.add_document(self._document(session, key, turn, state, goals.get(turn.turn)))
+            writer.add_document(self._document(session, key, turn, masked(turn, secrets, goals.get(turn.turn)), state))
         if not stamp.endswith("open"):
             self.app.projector.release(stream)
         return Followed(known.number, stamp, basis, position)
 
     def _document(
-        self, session: str, key: int, turn: FullTurn, state: JournalState, goal: str | None
+        self, session: str, key: int, turn: FullTurn, pieces: list[Piece], state: JournalState
     ) -> tantivy.Document:
-        pieces, document = masked(turn, state.secrets, goal), tantivy.Document()
+        document = tantivy.Document()
         if state.subagent:  # Its orders are a model's words.
             pieces = [Piece("call" if kind == "question" else kind, text) for kind, text in pieces]
         document.add_text("text", spaced_terms("\n".join(dict.fromkeys(piece.text for piece in pieces))))

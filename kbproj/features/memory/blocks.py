@@ -26,6 +26,15 @@ _LONGEST_CALLED = 800
 _MOST_KEYS_NAMED = 1000
 
 
+def line_start(entry: ShownEntry, limit: int) -> str:
+    """An entry's line in a block, without its date and author."""
+    scope = "" if entry.scope == "project" else f"[{entry.scope}] "
+    key = f"`{entry.key}` " if entry.key else ""
+    if not key and entry.text.startswith(("`", "[")):  # It would pass for a key or a scope.
+        key = "(no key) "
+    return defused(f"- {scope}{key}{cut(with_line_marks(entry.text), limit)}")
+
+
 @dataclass
 class _Line:
     entry: ShownEntry
@@ -34,15 +43,9 @@ class _Line:
 
     @classmethod
     def of(cls, entry: ShownEntry, limit: int) -> "_Line":
-        scope = "" if entry.scope == "project" else f"[{entry.scope}] "
-        key = f"`{entry.key}` " if entry.key else ""
-        if not key and entry.text.startswith(("`", "[")):  # It would pass for a key or a scope.
-            key = "(no key) "
         author = "repository" if entry.scope == "team" else entry.src
         disputed = ", DISPUTED" if entry.disputed else ""
-        text = defused(
-            f"- {scope}{key}{cut(with_line_marks(entry.text), limit)} ({entry.time[:10]}, {author}{disputed})"
-        )
+        text = f"{line_start(entry, limit)} ({entry.time[:10]}, {author}{disputed})"
         return cls(entry, text, label_of(text))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kbproj.app.app import App
 from kbproj.app.erasing import erase_diagnostics, sessions_holding
@@ -25,6 +25,8 @@ class ShownChange(ShownEntry):
     """An entry as one event left it."""
 
     seq: int = -1
+    at: int = 0
+    """The time in milliseconds."""
     action: Action = "set"
     applied: bool = True
     """False for an imported call that a later change had overruled."""
@@ -96,7 +98,7 @@ def _shown(scope: Memory, changes: list[_Change]) -> list[ShownChange]:
             author = {"time": change.time, "origin": change.forgetter, "src": "model" if change.forgetter else "human"}
             entry = entry.model_copy(update=author)
         is_current = change.id in present and present[change.id].text == entry.text
-        facts = vars(scope.show(change.id, entry))
+        facts: dict[str, Any] = vars(scope.show(change.id, entry)) | {"at": change.time}
         found.append(
             ShownChange(**facts, seq=change.seq, action=change.action, applied=change.applied, is_current=is_current)
         )
@@ -156,6 +158,8 @@ def erase(scope: Memory, key: str) -> Erased:
     if logged.outcome.problems:
         raise KbError(f"the entry is forgotten, but not erased: {logged.outcome.problems[0]}")
     holding = sessions_holding(app, values)
+    others = {change.id for change in _changes(logged) if change.id not in ids and change.entry.text in values}
+    logged.outcome.notes += [f"the entry {other} has had one of these values too" for other in sorted(others)]
     for copy in reversed(copies):
         app.store.erase(copy.stream, lambda event: _without(event, ids))
     app.projector.erase([*(copy.stream for copy in copies), *map(app.store.session, holding)])
@@ -171,12 +175,12 @@ def _joined(scope: LoggedMemory) -> list[LoggedMemory]:
 
 
 def _with_former_keys(ids: set[str], changes: list[_Change], state: MemoryState) -> set[str]:
-    """An entry whose key is changed is forgotten under the old one just as it is set under the new."""
+    """When someone changes a key in the file, one event forgets the value under the old key and sets it anew."""
     found = set(ids)
-    set_as = {(change.seq, change.entry.text): change.id for change in changes if change.action != "forgotten"}
+    set_as = {(change.seq, change.entry.text): change.id for change in changes if change.action == "edited"}
     for change in reversed(changes):
-        new_ids = {set_as.get((seq, change.entry.text)) for seq in (change.seq - 1, change.seq)}
-        if change.action == "forgotten" and change.id not in state.entries and not found.isdisjoint(new_ids):
+        is_gone = change.action == "forgotten" and change.id not in state.entries
+        if is_gone and set_as.get((change.seq, change.entry.text)) in found:
             found.add(change.id)
     return found
 

@@ -7,8 +7,8 @@ from kbproj.app.app import App
 from kbproj.app.membership import Membership
 from kbproj.app.project import Project
 from kbproj.base import clock
-from kbproj.base.text import one_line
 from kbproj.events.session import BlockInjected, Forked, ToolFinished, TurnStarted
+from kbproj.features.memory.blocks import line_start
 from kbproj.features.memory.history import ShownChange
 from kbproj.fold.engine import events_of
 from kbproj.projections.context import MEMORY_TAG
@@ -23,15 +23,14 @@ class Seen:
     session: str
     turn: int
     time: str
+    at: int
     changed: list[str]
 
 
 def _starts(change: ShownChange) -> str:
     """How the entry's line starts in a block."""
-    scope = "" if change.scope == "project" else f"[{change.scope}] "
-    key = f"`{change.key}` " if change.key else ""
-    text = one_line(change.text)
-    return f"\n- {scope}{key}{text[:_COMPARED_LENGTH]}" + (" (" if len(text) <= _COMPARED_LENGTH else "")
+    line = line_start(change, _COMPARED_LENGTH)
+    return "\n" + (line.removesuffix("…") if line.endswith("…") else f"{line} (")
 
 
 def _in_session(app: App, project: str, session: str, lines: set[str]) -> Iterator[tuple[str, Seen]]:
@@ -49,9 +48,9 @@ def _in_session(app: App, project: str, session: str, lines: set[str]) -> Iterat
         elif isinstance(event, BlockInjected) and event.text.startswith(f"<{MEMORY_TAG}"):
             for line in lines - given.keys():
                 if line in event.text:
-                    given[line] = Seen(session, turn, clock.minute(event.time, app.zone), [])
+                    given[line] = Seen(session, turn, clock.minute(event.time, app.zone), event.time, [])
         elif isinstance(event, Forked):  # It knows what its parent was given, but has changed nothing yet.
-            given = {line: Seen(session, seen.turn, seen.time, []) for line, seen in given.items()}
+            given = {line: Seen(session, seen.turn, seen.time, seen.at, []) for line, seen in given.items()}
         elif isinstance(event, ToolFinished) and event.changed:
             for seen in given.values():
                 seen.changed.append(event.shown)
@@ -72,4 +71,9 @@ def seen_by(app: App, project: Project, changes: list[ShownChange]) -> list[list
         for session in sessions if lines else ():
             for line, seen in _in_session(app, id, session, lines):
                 found[line].append(seen)
-    return [[] if change.action == "forgotten" else found[_starts(change)] for change in changes]
+    given: list[list[Seen]] = [[] for _ in changes]
+    for line, sightings in found.items():
+        places = [at for at, change in enumerate(changes) if change.action != "forgotten" and _starts(change) == line]
+        for seen in sightings if places else ():  # A value that was set twice counts for the last time before.
+            given[max((at for at in places if changes[at].at <= seen.at), default=places[0])].append(seen)
+    return given

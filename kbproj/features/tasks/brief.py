@@ -31,7 +31,7 @@ _ENDINGS = {
     "error": "ended in an ERROR",
     "max-tokens": "was CUT OFF at the length limit",
 }
-_EXITS = {KILLED: "killed", 0: "a pipe hid its exit code"}
+_EXITS = {KILLED: "killed", 0: "its exit code was hidden"}
 _LABELS = {
     "rules": "Rule",
     "boundaries": "Boundary",
@@ -267,6 +267,10 @@ class Detail:
             listed = ", ".join(quoted(path, 80) for path in latest_first[:_MOST_FILES])
             sources = [Source(session=filed.session, seq=filed.turn.seq) for filed in turns[-_MOST_FILES:]]
             yield Line(f"Changed, latest first: {listed}{more}", IMPORTANT, sources)
+        if delivering := [filed for filed in self.handoff.turns if filed.turn.delivered]:
+            session, turn, *_ = delivering[-1]
+            listed = ", ".join(quoted(path, 80) for path in turn.delivered[-_MOST_FILES:])
+            yield Line(f"Delivered: {listed}", USEFUL, [Source(session=session, seq=turn.seq)])
 
     def _latest_exchanges(self) -> Iterator[Line]:
         """What each side said last. A short reply means nothing without the words that it answers."""

@@ -114,15 +114,15 @@ class Handoff:
     @property
     def failing(self) -> list[Cited[Command]]:
         """The latest commands that failed, and that have not been seen to pass since."""
-        failed: dict[commands.Step, Cited[Command]] = {}
+        failed: dict[tuple[commands.Step, ...], Cited[Command]] = {}
         for filed in self.turns[-_RECENT_TURNS:]:
             for command in filed.turn.commands:
                 steps = commands.steps(command.text, command.folder, filed.workspace)
-                if not command.failed:
-                    failed = {aim: cited for aim, cited in failed.items() if not commands.covers(steps, aim)}
-                elif steps:
-                    failed = {aim: cited for aim, cited in failed.items() if not aim.repeats(steps[-1])}
-                    failed[steps[-1]] = Cited(command, filed.session, filed.turn.started, command.seq)
+                # Whether it passed or failed anew, it is the latest word on what it ran.
+                failed = {commands.left_after(steps, aims): cited for aims, cited in failed.items()}
+                if command.failed:
+                    failed[commands.aims(steps)] = Cited(command, filed.session, filed.turn.started, command.seq)
+                failed.pop((), None)
         return list(failed.values())[-_MOST_FAILING:]
 
     def work_since(self, time: int) -> int:

@@ -11,7 +11,7 @@ from kbproj.app.session import LiveSession
 from kbproj.base import clock
 from kbproj.base.errors import KbError
 from kbproj.base.languages import Message
-from kbproj.base.masking import mask
+from kbproj.base.masking import hide_all, mask
 from kbproj.events import own
 from kbproj.events.own import Origin
 from kbproj.features.tasks.book import TaskBook
@@ -23,7 +23,7 @@ from kbproj.markdown.marks import with_mark
 from kbproj.projections.journal import JournalState, journal
 from kbproj.projections.tasks import Task
 
-_SWITCHES_BRANCH = r"\bgit (?:checkout|switch) (?:-q )?(?!-\S|\.)"
+_SWITCHES_BRANCH = r"\bgit (?:checkout|switch) (?:-q )?(?!-\S|\.|\S+\.[A-Za-z]+(?!\S))"
 
 
 @dataclass
@@ -199,6 +199,8 @@ def task_history(app: App, project: Project, name: str) -> list[Change]:
         *(own.TaskNamed, own.TaskMoved, own.TaskWritten, own.TaskEdited),
         *(own.TaskDeleted, own.TaskRestored, own.TurnsMoved),
     ]
+    sessions = map(app.store.session, folder.book.state.tasks[id].sources)
+    secrets = {secret for stream in sessions for secret in app.projector.state(stream, journal).secrets}
     left_out = {"task", "seq", "time", "origin", "chunk_order", "claims", "session_began"}
     return [
         Change(
@@ -206,7 +208,7 @@ def task_history(app: App, project: Project, name: str) -> list[Change]:
             event.type,
             clock.minute(event.time, app.zone),
             event.origin if isinstance(event, own.TaskWritten) else None,
-            event.model_dump(exclude=left_out, exclude_defaults=True),
+            hide_all(event.model_dump(exclude=left_out, exclude_defaults=True), secrets),
         )
         for event in events_of(folder.book.stream, kinds)
         if event.task == id

@@ -216,6 +216,8 @@ def test_only_a_session_that_took_a_task_over_can_close_it(world, message, close
         ("cd web && npm test", "cd api && npm test", True),
         ("ls && npm run build", "ls", True),
         ("cat > t.py <<'X'\n" + "import x\n" * 200 + "X\npython t.py", "ls", True),
+        ("pytest && ruff check .", "ruff check .", True),
+        ("pytest && git commit -am x", "pytest", False),
         ("grep -r todo src", "ls", False),
         ("python -m pytest tests/a.py::one -x", "cd {workspace} && pytest -q tests/", False),
         ("python app.py", "pip install pyyaml && python app.py", False),
@@ -228,8 +230,17 @@ def test_a_failure_stands_until_that_very_thing_passes(world, failed, passed, st
     assert ("Still fails" in briefing(world, "continue")) == still_fails
 
 
-def test_a_pipe_does_not_hide_a_failure(world):
-    command = "pytest 2>&1 | tail -5"
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("ruff check --fix | tail", "Found 3 errors (3 fixed, 0 remaining)."), ("git log tests | head", "Fix 2 failing")],
+)
+def test_output_that_only_speaks_of_failures_is_none(world, command, output):
+    world.finish(world.log().ask("Tidy the code").run(command, output).end())
+    assert "Still fails" not in briefing(world, "continue")
+
+
+@pytest.mark.parametrize("command", ["pytest 2>&1 | tail -5", "pytest || true", "pytest > log; tail log"])
+def test_what_follows_a_command_does_not_hide_its_failure(world, command):
     world.finish(world.log().ask("Fix the tests").run(command, "FAILED t.py::one - boom\n1 failed, 3 passed").end())
     assert "FAILED t.py::one" in briefing(world, "continue")
     world.finish(world.log().ask("Try again").run(command, "4 passed, 0 failed").end())

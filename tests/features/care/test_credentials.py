@@ -54,3 +54,20 @@ def test_a_credential_in_output_is_masked_where_it_recurs(world, output):
     world.finish(world.log().ask("Connect").run("cat notes", output).say("Connected with Zq7x9Kp2Lm4 fine.").end())
     assert "Connected with" in get(world.doc("Connect"))
     assert holding("Zq7x9Kp2Lm4", world.folder) == []
+
+
+def test_a_subagent_is_told_a_value_without_its_label(world):
+    world.turn(f"数据库密码是 {SECRET}")
+    child = world.log("child", parentSession="s", origin="subagent")
+    world.finish(child.turn(f"Try {SECRET} on db2", f"db2 accepted {SECRET}"))
+    world.remember("db2", f"accepts {SECRET}", session="child")
+    shown = [world.run(*command).out for command in (["recall", "db2"], ["sessions"], ["memory", "list"])]
+    assert ["db2" in text and "made4up" not in text for text in shown] == [True] * 3
+
+
+def test_a_value_in_a_list_of_options_and_in_a_former_name_is_masked(world):
+    world.turn("try Hn4tRw82kQzp on the router")
+    log = world.log().ask("The password is Hn4tRw82kQzp").tool("run", args=["--password", "Rr55ttYu8iop"])
+    world.finish(log.end())
+    assert "Rr55" not in world.run("recall", "--session", "s", "--turn", 2).out
+    assert "Hn4t" not in world.run("task", "history", world.documents()[0]).out

@@ -113,3 +113,12 @@ def test_purge_finds_a_folder_that_has_just_moved_and_names_team_memory(world, m
     monkeypatch.chdir(moved)
     assert "team memory that it wrote: shared" in world.run("purge", "--session", "s", "--yes").out
     assert holding("quokka", world.home, moved) == []
+
+
+def test_erasing_leaves_another_key_that_had_the_same_value(world):
+    for key in ("cache", "lint"):
+        world.run("memory", "set", key, "true")
+    world.run("memory", "forget", "cache")
+    world.run("memory", "forget", "lint", "--erase")
+    world.run("memory", "restore", "cache")
+    assert world.entries() == {"cache": "true"}

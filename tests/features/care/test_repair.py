@@ -6,7 +6,7 @@ from kbproj.base import masking
 from kbproj.events import codec
 from kbproj.events.own import MemorySet
 from tests.support.logs import Log
-from tests.support.world import holding, put
+from tests.support.world import get, holding, put
 
 
 @pytest.mark.parametrize(
@@ -59,3 +59,12 @@ def test_a_checkpoint_from_older_masking_rules_is_not_used(world, monkeypatch):
         world.drop_checkpoints()
         world.run("rebuild")
     assert world.dump("journal", "s")["turns"][0]["question"] == "一"
+
+
+def test_an_item_that_comes_back_from_its_document_takes_the_place_of_the_placeholder(world):
+    world.write(rules=["只读"])
+    path = world.memory().stream.existing().path
+    world.drop_checkpoints()
+    put(path, b"\n".join(b"#" if "只读".encode() in line else line for line in path.read_bytes().split(b"\n")))
+    world.run("verify", "--repair")
+    assert "- 只读\n\n## 3" in get(world.doc())

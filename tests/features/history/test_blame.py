@@ -110,3 +110,12 @@ def test_the_note_is_for_the_same_error_and_names_only_what_came_between(world, 
     world.finish(log.end())
     note = note_after(world, now)
     assert note.endswith('"npm ci && npm test --silent"; changed "between".\n</kb-recall>') if is_the_same else not note
+
+
+def test_a_value_of_several_lines_that_was_set_twice_was_seen_only_when_it_was_given(world):
+    world.run("memory", "set", "steps", "tag\npush")
+    world.step("Release it")
+    for text in ("other", "tag\npush"):
+        world.run("memory", "set", "steps", text)
+    rows = world.run("memory", "history", "steps", "--seen", "--json").json
+    assert [len(row["seen"]) for row in rows] == [1, 0, 0]

@@ -194,7 +194,7 @@ def test_a_call_reads_as_words_and_a_long_line_of_chinese_keeps_its_ends(world):
         ("since June 1", ("06-01", "06-17")),
         ("in the past week", ("06-09", "06-17")),
         ("我上周改的", ("06-07", "06-14")),
-        *((text, None) for text in ("线上周报", "当前年份", "目前天气")),
+        *((text, None) for text in ("线上周报", "当前年份", "目前天气", "get_today")),
     ],
 )
 def test_dates_are_told_from_words_that_only_hold_their_characters(text, days):
@@ -202,7 +202,9 @@ def test_dates_are_told_from_words_that_only_hold_their_characters(text, days):
     assert (period and tuple(f"{day:%m-%d}" for day in period)) == days
 
 
-def test_a_goal_and_the_ends_of_minified_output_are_found(world):
+def test_a_goal_a_deliverable_and_the_ends_of_minified_output_are_found(world):
     log = world.log().goal("Migrate to the heron queue").ask(None)
+    log.add("deliverables/presented", {"files": [{"path": "out/margins.pdf"}]})
     world.finish(log.run("curl api", '{"id":"firstkey",' + '"a":1,' * 200 + '"z":"lastkey"}').end())
-    assert places(world, "heron") == places(world, "firstkey") == places(world, "lastkey") == [("s", 1)]
+    assert places(world, "heron") == places(world, "margins.pdf") == [("s", 1)]
+    assert places(world, "firstkey") == places(world, "lastkey") == [("s", 1)]

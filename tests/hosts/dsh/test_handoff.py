@@ -139,3 +139,19 @@ def test_a_session_that_was_open_while_its_project_was_off_says_that_it_is_not_l
         world.run("project", "on")
         live.turn(question="之后的话")
         assert "所以不再记录" in live.command("/kb status")
+
+
+def test_a_command_in_the_background_counts_by_how_it_ends(live, world):
+    put(world.workspace / "check.sh", "touch ended; test -f fixed")
+    command, briefed = "sh check.sh", []
+    live.install()
+    with live.running():
+        live.turn(shell(command), question="Mend the check")
+        for session in ("broken", "mended"):
+            (world.workspace / "ended").unlink()
+            waiting = shell("until test -f ended; do sleep 0.1; done; sleep 2")
+            live.turn(shell(command, run_in_background=True), waiting, question="Run it in the background")
+            live.turn(question="continue", session=session)
+            briefed += live.sent("kb-briefing")
+            put(world.workspace / "fixed", "")
+    assert ["Still fails" in text for text in briefed] == [True, False]

@@ -1,6 +1,6 @@
 """A task document as items, and the event that says what a person has made of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from kbproj.base import clock
@@ -10,7 +10,7 @@ from kbproj.features.tasks.document.reader import TaskFile, head_value, own_leng
 from kbproj.features.tasks.document.untangling import plain_head
 from kbproj.markdown import blocks
 from kbproj.markdown.blocks import Line
-from kbproj.markdown.items import Item, meaning_of, numbered, split_items
+from kbproj.markdown.items import Item, meaning_of, numbered, split_items, without_bullet
 from kbproj.markdown.synced import Edit
 
 _STATUS = "status"
@@ -74,8 +74,11 @@ def _is_automatic(item: Item) -> bool:
 
 def without_automatic(section: str) -> str:
     """A section's text without the lines that kbproj wrote into it."""
-    kept = (block for block in blocks.blocks(blocks.scan(section)) if not form.is_automatic(block.raw))
-    return "".join(block.raw for block in kept)
+    return _without(form.is_automatic, section)
+
+
+def _without(is_unwanted: Callable[[str], bool], section: str) -> str:
+    return "".join(block.raw for block in blocks.blocks(blocks.scan(section)) if not is_unwanted(block.raw))
 
 
 def adoption(task: str, file: TaskFile, time: int, zone: clock.Zone) -> TaskEdited:
@@ -128,6 +131,8 @@ def task_edit(task: str, edit: Edit, time: int, zone: clock.Zone) -> TaskEdited 
         text = after.verbatim.get(part, "")
         # A colleague's automatic lines are kept, since only their store could write them again.
         event.verbatim[part] = without_automatic(text) if edit.is_local else text
+        if after.sections.get(part) and not edit.is_local:
+            event.verbatim[part] = _without(lambda raw: form.is_placeholder(without_bullet(raw)), text)
         if after.sections.get(part, []) != before.sections.get(part, []):
             event.sections[part] = after.sections.get(part, [])
     if _STATUS in changed:
