@@ -78,6 +78,11 @@ class LiveSession(HasServices):
     def _translator(self) -> Translator:
         return wire.restore(self.app.projector.view(self.stream, journal).position.memo, Translator)
 
+    def note_briefed(self) -> None:
+        """Another agent's conversation counts as begun when it asks where the work stands."""
+        if self.id.startswith(UNLOGGED):
+            self.stream = UnloggedStream(self.id, _header(self.id, self.workspace, clock.now()))
+
     def origin(self, call: str) -> Origin:
         """A call of the present turn."""
         turns = self.journal.turns
@@ -93,6 +98,11 @@ class LiveSession(HasServices):
         return self.origin(call), clock.now()
 
 
+def _header(id: str, workspace: str, began: int) -> bytes:
+    fields = {"type": "session", "version": NEWEST_FORMAT, "id": id, "createdAt": began, "cwd": workspace}
+    return jsontext.dumps(fields) + b"\n"
+
+
 def unlogged_id(agent: str) -> str:
     """A new id for a session of another agent. Its own name does not come first, where it could look like a key."""
     name = re.sub(r"\W+", "-", agent).strip("-")[:40] or "agent"
@@ -102,10 +112,10 @@ def unlogged_id(agent: str) -> str:
 def unlogged_session(app: App, agent: str, workspace: str) -> LiveSession:
     """A session of an agent whose conversation kbproj does not see. What it writes is logged under its name.
 
-    Nobody knows when that conversation began, so its time is 0: its writes keep every item that it was not shown.
+    Until it is briefed, its time is 0, and so its writes keep every item that it was not shown.
     """
     id = unlogged_id(agent)
-    header = jsontext.dumps({"type": "session", "version": NEWEST_FORMAT, "id": id, "createdAt": 0, "cwd": workspace})
+    header = _header(id, workspace, 0)
     session = LiveSession(app, read_header(header))
-    session.stream = UnloggedStream(id, header + b"\n")
+    session.stream = UnloggedStream(id, header)
     return session

@@ -152,7 +152,7 @@ def _goes_on(item: list[Line], line: Line) -> bool:
     return _indent(line) > _indent(item[0]) + 1 or line.text.startswith("\t")
 
 
-def blocks(lines: list[Line]) -> Iterator[Block]:
+def blocks(lines: Iterable[Line]) -> Iterator[Block]:
     """Each list item with the indented lines that directly follow it; every other line by itself."""
     item: list[Line] = []
     for line in lines:

@@ -20,6 +20,9 @@ Resolver = Callable[[str], str | None]
 _OUR_COMMENTS = re.compile(r"^<!-- kbproj:[\w ]+ -->\n| ?<!-- kbproj [^>]*-->", re.MULTILINE)
 _BREAK = "\ue000"
 _WEB = ("http://", "https://", "mailto:")
+_BEFORE_CHINESE_STOP = re.compile(r"(?<![(<])(https?://[^\s，。；：！？、）】」]{1,2000})(?=[，。；：！？、）】」])")
+_END_OF_LINK = "\u200a"
+"""A space that nobody types. The library ends a bare address only at a space or an ASCII sign."""
 _WIKI_LINK = re.compile(r"\[\[([^][|\n]+)(?:\|([^][\n]+))?\]\]")
 
 
@@ -59,6 +62,7 @@ def _for_reading(text: str) -> str:
     fields, text = split_front_matter(_OUR_COMMENTS.sub("", text.replace(_BREAK, "")))
     if fields is not None:
         text = f"````yaml\n{fields}````\n{text}"
+    text = _BEFORE_CHINESE_STOP.sub(rf"\1{_END_OF_LINK}", text)
     return "".join(line.text if line.literal else line.text.replace("<br>", _BREAK) for line in scan(text))
 
 
@@ -95,4 +99,4 @@ def to_html(document: Pages, page: int, resolve: Resolver) -> str:
         else:
             link.attrs = {"href": "#", "data-document": resolve(unquote(target)) or ""}
     html: str = renderer.renderer.render(tokens, renderer.options, {})
-    return html.replace(_BREAK, "<br>")
+    return html.replace(_BREAK, "<br>").replace(_END_OF_LINK, "")

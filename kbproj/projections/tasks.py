@@ -19,6 +19,7 @@ class Note(Model):
     """A remark of the model's in section 8."""
 
     id: str
+    seq: int
     time: int
     text: str
     session: str
@@ -165,7 +166,7 @@ def name_task(state: TasksState, event: own.TaskNamed) -> None:
         task = Task(name=event.name, file=event.file, language=event.language, updated=event.time, auto=True)
         task.continues, task.takes_over = event.continues, event.takes_over
         state.tasks[event.task] = task
-    elif task.named_by == "kbproj":
+    elif task.named_by == "kbproj" and event.by != "person":
         _release(state.names, task.name, event.task)
     elif task.named_by == "person" and event.by == "model":  # The person's name stays. The model's leads to it too.
         task.former_names.append(event.name)
@@ -205,7 +206,9 @@ def write(state: TasksState, event: own.TaskWritten) -> None:
     if event.note:
         id = short_hash(origin.key)
         task.notes.append(
-            Note(id=id, time=event.time, text=event.note, session=origin.session, imported=origin.imported)
+            Note(
+                id=id, seq=event.seq, time=event.time, text=event.note, session=origin.session, imported=origin.imported
+            )
         )
     task.auto = task.talk = False
     task.updated = max(task.updated, event.time)

@@ -14,6 +14,7 @@ class BriefCall(Arguments):
 def kb_brief(caller: Caller, call: BriefCall) -> Briefing:
     """The memory and the briefing that a new session in DSH would be sent."""
     app, project, message = caller.app, caller.project, call.message or ""
+    caller.session.note_briefed()
     return with_memory(app, project, message, for_new_session(app, project, message, call.task))
 
 

@@ -1,8 +1,11 @@
 """A memory file, both ways."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
+from textwrap import dedent
 from typing import Literal
 
 from kbproj.base import clock
@@ -62,12 +65,32 @@ def _in_notes_after(line: Line, in_notes: bool) -> bool:
     return not mark["end"] if mark else in_notes
 
 
+def entry_blocks(text: str) -> Iterator[Block]:
+    """The blocks of a file. A list item also has the paragraphs and code that are indented under it."""
+    lines, at = blocks.scan(text), 0
+    while at < len(lines):
+        block = next(blocks.blocks(_from(lines, at)))
+        end = at + len(block.lines)
+        if block.is_item and not block.raw.startswith(" "):
+            end += blocks.attached(takewhile(_may_be_attached, _from(lines, end)))
+        yield Block(lines[at:end], block.is_item)
+        at = end
+
+
+def _from(lines: list[Line], start: int) -> Iterator[Line]:
+    return map(lines.__getitem__, range(start, len(lines)))
+
+
+def _may_be_attached(line: Line) -> bool:
+    return not (blocks.opens_item(line) or _NOTES.match(line.text))
+
+
 def read_memory(text: str, time: int, zone: clock.Zone) -> MemoryFile:
     """The entries of a file. `time` is for those that do not give their own date."""
     file = MemoryFile()
     places: dict[str, Piece] = {}
     in_notes = False
-    for block in blocks.blocks(blocks.scan(text)):
+    for block in entry_blocks(text):
         in_notes = _in_notes_after(block.lines[0], in_notes)
         entry = read_entry(block, time, zone) if block.is_item and not in_notes else None
         if entry is None:
@@ -91,7 +114,9 @@ def _add_text(layout: list[Piece], text: str) -> None:
 
 def read_entry(block: Block, time: int, zone: clock.Zone) -> Entry | None:
     """The entry in a list item, unless it has no text."""
-    content, pins = _PIN.subn("", block.content)
+    first = next(blocks.blocks(block.lines))
+    attached = dedent(blocks.text_of(block.lines[len(first.lines) :]))
+    content, pins = _PIN.subn("", f"{first.content}\n{attached}")
     src: Literal["human", "model"] = "human"
     if origins := list(_ORIGIN.finditer(content)):
         origin = origins[-1]

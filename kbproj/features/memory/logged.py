@@ -94,8 +94,13 @@ class LoggedMemory(Memory):
         now = clock.now()
         before, after = (read_memory(text, now, self.app.zone) for text in (edit.before_text, edit.after_text))
         event = MemoryEdited(time=now, removed=[id for id in before.entries if id not in after.entries])
+        # Store format 1 kept what is indented under an entry as text of the file, and not of the entry.
+        split = {id for id, entry in before.entries.items() if self._lacks_lines(id, entry)}
         for id, entry in after.entries.items():
             old = before.entries.get(id)
+            if id in split:
+                event.entries[id] = entry
+                continue
             if old and old.line == entry.line:
                 continue
             if old and old.text == entry.text and id in self.state.entries:  # Only its spelling or its pin changed.
@@ -106,10 +111,16 @@ class LoggedMemory(Memory):
             elif edit.is_local:
                 entry = entry.model_copy(update={"src": "human", "time": now})
             event.entries[id] = entry
-        if before.layout != after.layout:
+        if split or before.layout != after.layout:
             event.layout = after.layout
         self.log(event)
         self.outcome.notes.append(f"recorded an edit of {self.path}")
+
+    def _lacks_lines(self, id: str, rendered: Entry) -> bool:
+        if not rendered.line or rendered.line.count("\n") == 1:
+            return False
+        logged = self.state.entries.get(id)
+        return logged is None or (logged.line or "").count("\n") < rendered.line.count("\n")
 
     def earlier_renders(self) -> Iterable[str]:
         """The latest few states, in the frame that format 1 gave a file."""

@@ -23,7 +23,7 @@ def scope_to_change(session: LiveSession, scope: ScopeName | None, outcome: Outc
     """One scope, if the session's mode lets it be changed."""
     if scope == "team" and not session.journal.may_write:
         raise KbError(Message("team memory is a file in the workspace, which this session's mode may not write"))
-    return scope_named(session.app, session.project, scope, outcome)
+    return scope_named(session.app, session.working_project(), scope, outcome)
 
 
 def scopes(app: App, project: Project, scope: ScopeName | None = None, outcome: Outcome | None = None) -> list[Memory]:

@@ -1,5 +1,6 @@
 """The memory that a team shares through git. The checked-out file is the truth, and nothing of it is logged."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +14,16 @@ from kbproj.base import clock, files
 from kbproj.base.errors import KbError, explain
 from kbproj.base.text import one_line
 from kbproj.events.own import Entry, OwnEvent, Piece
-from kbproj.features.memory.file import empty_file, read_entry, read_memory, write_memory
+from kbproj.features.memory.file import empty_file, entry_blocks, read_entry, read_memory, write_memory
 from kbproj.features.memory.scope import Memory
-from kbproj.markdown import blocks, disk, inline
+from kbproj.markdown import disk, inline
 from kbproj.projections.memory import MemoryState, memory
 
 _ATTRIBUTES = (
     "# Git keeps both sides' entries. kbproj shows two values of one key as disputed.\nproject.md merge=union\n"
 )
+_HAS_LINES = re.compile(r"<br>|```|\n\s*(?:\n|[-*+] |\d+[.)] )")
+"""Any other line break is a formatter's."""
 
 
 class TeamMemory(Memory):
@@ -56,7 +59,7 @@ class TeamMemory(Memory):
             file = read_memory(saved.text, modified, self.app.zone)
             self._state = MemoryState(entries=file.entries, layout=file.layout)
             for entry in file.entries.values():
-                is_wrapped = entry.line and "<br>" not in entry.line and "```" not in entry.line
+                is_wrapped = entry.line and not _HAS_LINES.search(entry.line.rstrip())
                 entry.text = inline.unprotected(one_line(entry.text) if is_wrapped else entry.text)
         return saved
 
@@ -70,7 +73,7 @@ class TeamMemory(Memory):
                 continue
             entry: Entry | None = self._state.entries[piece.id]
             if entry and piece.text:  # Another value of the same key.
-                entry = read_entry(next(blocks.blocks(blocks.scan(piece.text))), entry.time, self.app.zone)
+                entry = read_entry(next(entry_blocks(piece.text)), entry.time, self.app.zone)
             if entry:
                 found[piece.id, entry.text] = entry
         self.disputed = {id for id, values in Counter(id for id, _ in found).items() if values > 1}

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 
 from kbproj.app.blocks import quoted
 from kbproj.base import clock, sentences
@@ -44,6 +45,7 @@ _SAID_WHOLE = 400
 _REST_LENGTH = 700
 _MOST_FILES = 8
 _MOST_COMMANDS = 3
+_MOST_NOTES = 3
 _MOST_EXCHANGES = 5
 
 
@@ -156,7 +158,7 @@ class Detail:
 
     def lines(self) -> list[Line]:
         """Everything that could be said, each line with its rank."""
-        state = self._head, self._rules, self._done, self._next, self._failing, self._files
+        state = self._head, self._rules, self._done, self._next, self._notes, self._failing, self._files
         return [line for part in (*state, self._latest_exchanges, self._ending) for line in part()]
 
     def _when(self, time: int) -> str:
@@ -171,9 +173,15 @@ class Detail:
             rest = quoted(cut_middle(rest, _REST_LENGTH), _REST_LENGTH)
             yield Line(f"  and on (person): {rest}", USEFUL if rank == ESSENTIAL else EXTRA, sources)
 
+    def _writers(self, part: str) -> list[Task]:
+        """The thread's tasks that have a section written. Of next steps, only the latest list holds."""
+        tasks = [task for task in self.thread.members.values() if task.sections.get(part)]
+        return sorted(tasks, key=lambda task: task.changed[part].time)[-1:] if part == "next" else tasks
+
     def _written(self, label: str, part: str, ranks: Sequence[int]) -> Iterator[Line]:
         """The items of a section. `ranks` are those of its first few, and then of all the rest."""
-        additions = self.task.additions.get(part, {})
+        writers = self._writers(part)
+        additions = {item: added for task in writers for item, added in task.additions.get(part, {}).items()}
         for at, (item, added) in enumerate(additions.items()):
             author = "model" if added.session else "document"
             when = f", {self._when(added.time)[5:]}" if added.time else ""
@@ -235,7 +243,7 @@ class Detail:
 
     def _next(self) -> Iterator[Line]:
         handoff = self.handoff
-        later = handoff.work_since(self.task.changed["next"].time) if self.task.sections.get("next") else 0
+        later = sum(handoff.work_since(task.changed["next"].time) for task in self._writers("next"))
         if later:
             yield from self._written(f"Next, as written {later} working turn(s) ago", "next", [IMPORTANT, USEFUL])
         else:
@@ -247,6 +255,13 @@ class Detail:
             label = "Doing" if todo.status == "in_progress" else "To do"
             age = self._age(handoff.todos.time) if todo is todos[0] else ""
             yield Line(f"{label}{age}: {quoted(todo.text, 140)}", ESSENTIAL if label == "Doing" else rank, [source])
+
+    def _notes(self) -> Iterator[Line]:
+        notes = sorted((note for task in self.thread.members.values() for note in task.notes), key=attrgetter("time"))
+        for note in notes[-_MOST_NOTES:]:
+            rank = IMPORTANT if note is notes[-1] else USEFUL
+            text = f"Note (model, {self._when(note.time)[5:]}): {quoted(note.text, 300)}"
+            yield Line(text, rank, [Source(session=None, seq=note.seq)])
 
     def _failing(self) -> Iterator[Line]:
         failing = self.handoff.failing

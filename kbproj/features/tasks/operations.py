@@ -35,7 +35,7 @@ class Written:
     kept: dict[str, list[str]]
     removed: dict[str, list[str]]
     waiting: bool
-    """DSH's mode allows no write in the workspace, so the document is written later."""
+    """The workspace may not be written or cannot be reached, so the document is written later."""
     problems: list[str]
 
 
@@ -112,7 +112,8 @@ def write_task(session: LiveSession, write: Write, origin: Origin, time: int) ->
         folder.survey.look()  # The write may have renamed a document.
         folder.render(concerned, asked=[id])
         task = book.state.tasks[id]
-        written = Written(task.name, str(book.path_of(task)), {}, {}, not folder.may_write, folder.outcome.problems)
+        is_waiting = not (folder.may_write and book.project.is_here)
+        written = Written(task.name, str(book.path_of(task)), {}, {}, is_waiting, folder.outcome.problems)
         for part, items in write.sections.items():
             for item in before.get(part, []):
                 if item not in items and mask(item) not in items:

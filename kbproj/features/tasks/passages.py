@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kbproj.features.tasks.document import format as form
 from kbproj.features.tasks.document.reader import Title, own_length, split_parts, title_of
+from kbproj.features.tasks.document.section8 import NOTE
 from kbproj.features.tasks.document.words import WORDS
 from kbproj.features.tasks.index_file import INDEX_FILE, index_language
 from kbproj.index.passages import Passage, pack, paragraphs, sections
@@ -40,10 +41,10 @@ def _passages(title: Title, lines: list[Line]) -> Iterator[Passage]:
         trail = title.name, WORDS[title.language].sections[form.LOG]
         for paragraph in paragraphs(kept[1:end], first + 1):
             is_day = paragraph.text.startswith("###") and "- " not in paragraph.text
+            is_note = NOTE.match(paragraph.text) is not None  # Someone wrote it down, and recall does not have it.
             if not is_day:
-                yield from (
-                    Passage(line, text, trail, title.name, conversation=True) for line, text in pack([paragraph])
-                )
+                for line, text in pack([paragraph]):
+                    yield Passage(line, text, trail, title.name, conversation=not is_note)
         for found in sections(kept[end:], first + end):
             is_bare_heading = part in form.SECTIONS and found.line == first
             if not is_bare_heading:

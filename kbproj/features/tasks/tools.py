@@ -60,6 +60,7 @@ def knowledge_base(caller: Caller, call: TaskCall) -> TaskList | Read | Resumed 
             return _read(folder, id)
         id = operations.require(folder, call.task) if call.task else _to_resume(folder, filer)
         resumed = _resumed(folder, id)
+        session.note_briefed()
         concerned = filer.resume(id, origin, time)
         folder.maintain()
         folder.render(concerned)
@@ -139,8 +140,8 @@ the person's words.
 """
 _WRITTEN = """\
 {% if result.waiting %}
-Logged for task "{{ result.name }}". This mode allows no write in the workspace, so the write waits in the log, and \
-{{ result.path }} is updated once a session may write.
+Logged for task "{{ result.name }}". The workspace cannot be written in this mode or has moved, so the write waits in \
+the log, and {{ result.path }} is updated later.
 {% else %}
 Saved to task "{{ result.name }}": {{ result.path }}
 {% endif %}

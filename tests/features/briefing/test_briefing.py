@@ -282,3 +282,13 @@ def test_a_choice_comes_with_the_options_that_it_picks_from(world):
     world.finish(world.log().ask("Speed up the search").run("./bench").say(f"{options}Which one?").end())
     world.finish(world.log().ask("B").end("aborted"))
     assert "use a set in dupes()" in briefing(world, "continue")
+
+
+def test_notes_and_what_a_continuing_session_wrote_reach_the_next(world):
+    work(world)
+    world.write(None, next=["The old step"], note="Stopped at quokka row 500")
+    briefing(world, "continue", "second")
+    world.write(None, "second", next=["The new step"], rules=["Retry five times"])
+    text = briefing(world, "continue", "third")
+    assert [part in text for part in ("quokka row", "Retry five", "The new step", "The old step")] == [1, 1, 1, 0]
+    assert "quokka row" in world.call("kb_search", "third", reply=True, query="quokka")

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from kbproj.events.own import Entry, MemoryEdited, Piece
 from kbproj.features.memory.history import history
 from tests.support.world import ROOT, edit, get, put
 
@@ -160,3 +161,28 @@ def test_pinning_in_a_stale_copy_does_not_bring_the_old_value_back(world):
     world.remember("db", "PostgreSQL")
     put(world.memory().path, opened.replace("MySQL", "MySQL <!-- pinned -->"))
     assert [(entry.text, entry.pinned) for entry in world.memory().entries()] == [("PostgreSQL", True)]
+
+
+@pytest.mark.parametrize("scope", ["project", "team"])
+def test_code_and_paragraphs_under_an_entry_are_part_of_it(world, scope):
+    code = "- `release` steps:\n  ```sh\n  if ok; then\n    make dist\n  ```\n"
+    put(world.memory(scope).path, f"{code}- `two` first\n\n  second\n- `list` of\n  - one\n")
+    expected = {
+        "release": "steps:\n```sh\nif ok; then\n  make dist\n```",
+        "two": "first\n\nsecond",
+        "list": "of\n- one",
+    }
+    assert world.entries(scope) == expected
+    world.run("memory", "forget", "two", "--scope", scope)
+    text = get(world.memory(scope).path)
+    assert (code in text, "second" in text) == (True, False)
+
+
+def test_code_that_an_older_store_kept_beside_its_entry_is_neither_lost_nor_doubled(world):
+    code, scope = "  ```\n  make dist\n  ```\n", world.memory()
+    entry = Entry(key="release", text="steps:", src="human", time=0, line="- `release` steps:\n")
+    with scope.editing():
+        scope.log(MemoryEdited(entries={"release": entry}, layout=[Piece(id="release"), Piece(text=code)], time=0))
+    put(scope.path, get(scope.path) + "- `new` entry\n")
+    world.remember("k", "v")
+    assert (get(scope.path).count(code), "make dist" in world.entries()["release"]) == (1, True)

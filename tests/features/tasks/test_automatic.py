@@ -117,3 +117,9 @@ def test_the_language_setting_overrides_the_persons(world):
     world.configure(language="en")
     world.write()
     assert "## 1. Purpose" in get(world.doc())
+
+
+def test_the_old_name_of_a_renamed_automatic_task_still_leads_to_it(world):
+    world.turn("Speed up the importer")
+    world.run("task", "rename", "Speed up the importer", "Importer")
+    assert "· Importer" in world.run("task", "show", "Speed up the importer").out

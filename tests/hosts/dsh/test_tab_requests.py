@@ -107,3 +107,8 @@ def test_a_disputed_value_is_marked_also_if_the_filter_hides_its_rival(world):
     put(world.workspace / ".dsh-memory" / "project.md", "- `port` nine thousand\n- `port` eight thousand\n")
     rows = ask(world, "memory", scope="team", query="nine")["rows"]
     assert [row["entry"]["disputed"] for row in rows] == [True]
+
+
+def test_a_bare_address_ends_at_chinese_punctuation():
+    html = to_html(pages("见 https://example.org/a，然后重启。", 1000), 0, lambda target: None)
+    assert ">https://example.org/a</a>，然后重启。" in html

@@ -63,8 +63,16 @@ def test_a_write_keeps_what_the_agent_was_not_shown(world):
         use("knowledge_base", action="write", task="部署", rules=["新规则"])
         world.run("project", "off")
         assert "switched off" in use("kb_brief", fails=True)
+        assert "switched off" in use("memory", action="write", text="x", fails=True)
     assert world.task()["sections"]["rules"] == ["新规则", "手写的"]
     assert "mcp-Other-Agent-" in get(world.doc())
+
+
+def test_a_step_that_the_agent_was_briefed_on_can_be_replaced(world):
+    world.write(next=["旧步骤"], session="old")
+    with connected(world.workspace) as use:
+        assert "旧步骤" in use("kb_brief")
+        assert "Removed from next" in use("knowledge_base", action="write", task="部署", next=["新步骤"])
 
 
 def test_what_an_agent_wrote_can_be_purged(world):

@@ -18,7 +18,7 @@ from kbproj.projections.journal import Turn
 from kbproj.projections.tasks import Edits, Note, Task
 
 _OLD_QUESTION = re.compile(r"问了什么[：:](.*)")
-_NOTE = re.compile(rf".{{0,30}}{form.either(lambda words: words.note)}(?:\*\*|__)")
+NOTE = re.compile(rf".{{0,30}}{form.either(lambda words: words.note)}(?:\*\*|__)")
 
 
 class _Row(NamedTuple):
@@ -59,7 +59,7 @@ def _with_days(rows: list[_Row]) -> Iterator[str]:
         text, own_day = row.text(), row.stamp[:10].strip()
         if not row.is_turn and text.lstrip().startswith(f"### {row.stamp}"):
             day = own_day
-        elif own_day not in ("", day) and not _NOTE.match(text):
+        elif own_day not in ("", day) and not NOTE.match(text):
             day = own_day
             yield f"### {day}\n\n"
         yield text if text.endswith("\n\n") else text + "\n"
@@ -71,7 +71,7 @@ def _gist(question: str) -> str:
 
 def old_entry_key(chunk: Chunk) -> tuple[str, str] | None:
     """The minute and question by which a turn that the old plugin wrote down is matched with the log's."""
-    if not chunk.id.startswith("old:") or _NOTE.match(chunk.text):
+    if not chunk.id.startswith("old:") or NOTE.match(chunk.text):
         return None
     question = _OLD_QUESTION.search(chunk.text)
     return chunk.stamp, _gist(question[1]) if question else ""
@@ -94,7 +94,7 @@ def _not_adopted(turns: Iterable[FiledTurn], kept: dict[str, Chunk], zone: clock
 
 
 def _kept_row(chunk: Chunk) -> _Row:
-    is_turn = chunk.id.startswith(("turn:", "old:")) and not _NOTE.match(chunk.text)
+    is_turn = chunk.id.startswith(("turn:", "old:")) and not NOTE.match(chunk.text)
     return _Row(chunk.id, chunk.stamp, chunk.pinned, is_turn, lambda: chunk.text)
 
 

@@ -3,6 +3,7 @@
 
 const { createElement: h, Fragment, useEffect, useLayoutEffect, useRef, useState } = require('react')
 const POLL_MS = 2000
+const WARNING_MS = 5000
 const ANSWERS_KEPT = 60
 
 let language = () => 'en'
@@ -60,12 +61,16 @@ function useAnswer(tab, request, follow = true) {
 function useChange(tab) {
   const [problems, setProblems] = useState([])
   const isBusy = useRef(false)
+  const fading = useRef()
   const change = async (request, onDone) => {
     if (isBusy.current) return
     isBusy.current = true
     const answer = await ask(tab.session, request)
     isBusy.current = false
     setProblems(answer.data?.problems ?? [answer.down ? outageText(answer) : answer.error])
+    clearTimeout(fading.current)
+    // A change that was made may come with a warning about its file. The view repeats that for as long as it holds.
+    if (answer.data) fading.current = setTimeout(() => setProblems([]), WARNING_MS)
     if (answer.data) onDone?.(answer.data)
     tab.refresh()
     return answer
