@@ -2,7 +2,7 @@
 
 from kbproj.base import sentences
 from kbproj.features.tasks.book import TaskBook
-from kbproj.features.tasks.brief import Thread, handoff_of
+from kbproj.features.tasks.threads import Thread, handoff_of
 
 _READ_CLOSELY = 15
 """The latest threads are known by their turns too, and older ones only by their names and purposes."""

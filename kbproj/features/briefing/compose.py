@@ -13,8 +13,9 @@ from kbproj.events.own import Source
 from kbproj.features.briefing.choice import choose
 from kbproj.features.tasks import brief
 from kbproj.features.tasks.book import TaskBook, public_id
-from kbproj.features.tasks.brief import ESSENTIAL, EXTRA, IMPORTANT, Line, Thread
+from kbproj.features.tasks.brief import ESSENTIAL, EXTRA, IMPORTANT, Line
 from kbproj.features.tasks.folder import task_folder
+from kbproj.features.tasks.threads import Thread, threads, unfiled_thread
 from kbproj.log.stream import Busy
 
 TAG = "kb-briefing"
@@ -46,7 +47,7 @@ def _current_book(app: App, project: Project) -> tuple[TaskBook, list[str]]:
     book, outcome = TaskBook(app, project), Outcome()
     if project.is_here and book.folder.is_dir():
         with suppress(Busy), book.stream.locked(_PATIENCE), task_folder(app, project, outcome) as folder:
-            latest = islice((thread for thread in brief.threads(book) if thread.is_open), _MOST_OTHERS)
+            latest = islice((thread for thread in threads(book) if thread.is_open), _MOST_OTHERS)
             folder.survey.take_changed(id for thread in latest for id in thread.members)
     return book, outcome.problems
 
@@ -67,12 +68,12 @@ def _briefing(lead: str, lines: list[Line], thread: Thread | None) -> Briefing:
 def for_new_session(app: App, project: Project, message: str, task: str | None = None, *, but: str = "") -> Briefing:
     """The task that the message is about, or that is named, in detail; and a line for each other open one."""
     book, problems = _current_book(app, project)
-    threads = brief.threads(book)
-    open_threads = [thread for thread in threads if thread.is_open and thread.task.sources != [but]]
+    every = threads(book)
+    open_threads = [thread for thread in every if thread.is_open and thread.task.sources != [but]]
     chosen: Thread | None
     if task:
         id = book.require(task)
-        chosen = next((thread for thread in threads if id in thread.members), Thread(id, {id: book.state.tasks[id]}))
+        chosen = next((thread for thread in every if id in thread.members), Thread(id, {id: book.state.tasks[id]}))
     else:
         chosen = choose(book, open_threads, message)
     if chosen is None and not open_threads:
@@ -91,8 +92,8 @@ def for_own_task(app: App, project: Project, session: str) -> Briefing:
     """The state of a session's own task, with the turn that is running."""
     book = TaskBook(app, project)
     id = book.current(session) or ""
-    thread = next((thread for thread in brief.threads(book) if id in thread.members), None)
-    thread = thread or brief.unfiled_thread(book, session)
+    thread = next((thread for thread in threads(book) if id in thread.members), None)
+    thread = thread or unfiled_thread(book, session)
     return _briefing(_LEAD_OF_OWN, brief.Detail(book, thread, running=session).lines(), thread)
 
 

@@ -115,7 +115,7 @@ def _add_text(layout: list[Piece], text: str) -> None:
 def read_entry(block: Block, time: int, zone: clock.Zone) -> Entry | None:
     """The entry in a list item, unless it has no text."""
     first = next(blocks.blocks(block.lines))
-    attached = dedent(blocks.text_of(block.lines[len(first.lines) :]))
+    attached = dedent("".join(f"{line.text.rstrip()}\n" for line in block.lines[len(first.lines) :]))
     content, pins = _PIN.subn("", f"{first.content}\n{attached}")
     src: Literal["human", "model"] = "human"
     if origins := list(_ORIGIN.finditer(content)):

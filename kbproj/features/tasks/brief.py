@@ -17,9 +17,9 @@ from kbproj.events.own import Source
 from kbproj.events.results import KILLED
 from kbproj.features.tasks.book import TaskBook
 from kbproj.features.tasks.handoff import Handoff, Words
-from kbproj.features.tasks.names import name_from, subject_of
+from kbproj.features.tasks.threads import Thread, handoff_of
 from kbproj.features.tasks.turns import TurnReader
-from kbproj.projections.tasks import Task, TasksState
+from kbproj.projections.tasks import Task
 
 ESSENTIAL, IMPORTANT, USEFUL, EXTRA = range(4)
 """The order in which lines get their share of the budget."""
@@ -54,65 +54,6 @@ class Line:
     text: str
     rank: int
     sources: list[Source] = field(default_factory=list)
-
-
-@dataclass
-class Thread:
-    """A task, with the automatic ones whose sessions took it up from a briefing."""
-
-    id: str
-    members: dict[str, Task]
-
-    @property
-    def task(self) -> Task:
-        """The one that the others continue."""
-        return self.members[self.id]
-
-    @property
-    def latest(self) -> Task:
-        """The one that was worked on last."""
-        if len(self.members) == 1:
-            return self.task
-        return max(self.members.values(), key=lambda task: (not task.talk, task.updated))
-
-    @property
-    def is_open(self) -> bool:
-        """Whether there is work left in it, as far as anyone has said."""
-        task, latest = self.task, self.latest
-        was_closed = task.status == "done" and "status" in task.changed
-        return not (was_closed or latest.talk or latest.status == "done")
-
-
-def threads(book: TaskBook) -> list[Thread]:
-    """The project's tasks as threads, the latest first. A document that someone deleted is left out."""
-    return book.derived(_threads)
-
-
-def _threads(state: TasksState) -> list[Thread]:
-    tasks = {id: task for id, task in state.tasks.items() if task.presence in ("present", "lost")}
-    found: dict[str, Thread] = {}
-    for id, task in tasks.items():
-        is_finished_aside = task.status == "done" and not task.takes_over
-        first = (
-            task.continues if task.continues in found and task.named_by == "kbproj" and not is_finished_aside else id
-        )
-        found.setdefault(first, Thread(first, {})).members[id] = task
-    return sorted(found.values(), key=lambda thread: -thread.latest.updated)
-
-
-def unfiled_thread(book: TaskBook, session: str) -> Thread:
-    """Stands in for the task of a session whose first turn is still running."""
-    name = name_from(subject_of(TurnReader(book.app, book.state).journal(session)), "en")
-    return Thread("", {"": Task(name=name, file="", language="en", updated=clock.now(), auto=True)})
-
-
-def handoff_of(book: TaskBook, thread: Thread) -> Handoff:
-    """Where a thread stands, by its first task and its latest few."""
-    ids = sorted(thread.members, key=lambda id: thread.members[id].updated)
-    reader = TurnReader(book.app, book.state)
-    parts = {id: reader.handoff(id, thread.members[id]) for id in (thread.id, *ids[-10:])}
-    turns = sorted((filed for part in parts.values() for filed in part.turns), key=lambda filed: filed.turn.started)
-    return Handoff(turns, parts[ids[-1]].unheard)
 
 
 def _split(message: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from kbproj.features.tasks.filing import Filer
 from kbproj.features.tasks.folder import TaskFolder, task_folder
 from kbproj.features.tasks.listing import Selection, TaskList, list_tasks
 from kbproj.features.tasks.operations import Written
+from kbproj.features.tasks.threads import Thread, threads
 
 PROMPT = """\
 ## Knowledge base
@@ -94,7 +95,7 @@ def _without_marks(text: str) -> str:
 
 def _to_resume(folder: TaskFolder, filer: Filer) -> str:
     own = filer.own_task()
-    others = (thread.id for thread in brief.threads(folder.book) if thread.is_open and thread.id != own)
+    others = (thread.id for thread in threads(folder.book) if thread.is_open and thread.id != own)
     id = folder.book.briefed_to(filer.session) or next(others, own)
     if id is None:
         raise KbError("this project has no open task; list the tasks, and name one")
@@ -104,8 +105,8 @@ def _to_resume(folder: TaskFolder, filer: Filer) -> str:
 
 def _resumed(folder: TaskFolder, id: str) -> Resumed:
     task = folder.book.state.tasks[id]
-    own_thread = brief.Thread(id, {id: task})
-    thread = next((thread for thread in brief.threads(folder.book) if id in thread.members), own_thread)
+    own_thread = Thread(id, {id: task})
+    thread = next((thread for thread in threads(folder.book) if id in thread.members), own_thread)
     lines = brief.within(brief.Detail(folder.book, thread).lines(), _RESUME_BUDGET)
     return Resumed(task.name, [defused(line.text) for line in lines], folder.outcome.problems)
 
