@@ -10,18 +10,26 @@ from kbproj.base.patterns import compiled
 # These look something up or prepare the way. If they fail, that is an answer and not a fault.
 _NO_WORK = frozenset(
     """
-    [ cat cmp command diff dir echo egrep export find get-childitem get-content grep head ls pgrep pwd rg select-string
-    awk cut sed select-object set sleep sort source . stat tail test test-path true type uniq wc where which xargs
+    . [ cat cmp command cut diff dir echo egrep export find findstr grep head ls lsof netstat pgrep ps pwd rg
+    select-object select-string set sleep sort source stat tail tasklist test test-path true type uniq wc where
+    where-object which
     """.split()  # noqa: SIM905
 )
 _CHANGE_FOLDER = ("cd", "pushd", "set-location")
 _HERE_DOCUMENT = r"(?ms)<<-? ?['\"]?(\w+)['\"]?([^\n]*\n).*?(?:^\s*\1$|\Z)"
 _STEP = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\\n|(?!&&|\|\|)[^;\n])+"""
 _PIPED = r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^|])+"""
-_LAUNCHERS = r"^[\s(&|]*(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |\S*python[\d.]* -m )*"
+_LAUNCHERS = r"^[\s(&|]*(?:\w+=\S* |sudo |time |timeout \d+ |npx |uv run |poetry run |python -m )*"
+_SPELLINGS = {
+    r"\\(?=[\w.])": "/",
+    r"(?i)\.(?:exe|cmd|bat|ps1)(?![\w.])": "",
+    r"(?<!\S)(?:\S*/(?:bin|Scripts)/|\./)": "",
+    r"(?<!\S)(?:python[\d.]*|py(?: -3\S*)?)(?= )": "python",
+}
+"""The ways in which one program or path is written, on Windows too."""
 _RUNS_NOTHING = frozenset(["--version", "--help", "--dry-run", "--collect-only", "--list"])
-_ONLY_SHOWS = r"-[qvxsr]+|--(?:quiet|verbose|silent|tb=\w+|(?:no-)?color\S*|no-header)"
-CHECKS = r"test|build|lint|check|make|tsc|mypy|ruff|compile|jest|mocha|rspec|tox|clippy|\bvet\b|mvn|gradle"
+_ONLY_SHOWS = r"-[qvxsr]+|--(?:quiet|verbose|silent|tb=\w+|(?:no-)?color\S*|no-header|cov\S*)"
+CHECKS = r"(?:^|[^a])test|build|lint|check|make|tsc|mypy|ruff|compile|jest|mocha|rspec|tox|clippy|\bvet\b|mvn|gradle"
 _RUNS_TESTS = r"\S*(?:test|jest|mocha|rspec|tox)s?"
 
 
@@ -35,7 +43,11 @@ class Step(NamedTuple):
     @property
     def is_check(self) -> bool:
         """Whether it builds, tests or lints."""
-        return self.words[0] != "git" and compiled(CHECKS).search(" ".join(self.words[:3])) is not None
+        return (
+            self.words[0] != "git"
+            and "logs" not in self.words
+            and compiled(CHECKS).search(" ".join(self.words[:3])) is not None
+        )
 
 
 @lru_cache(4096)
@@ -56,16 +68,19 @@ def steps(command: str, folder: str, workspace: str) -> tuple[Step, ...]:
 
 def _words(step: str) -> list[str]:
     """Of a pipe, those of its first program that does work."""
+    for spelling, plain in _SPELLINGS.items():
+        step = compiled(spelling).sub(plain, step)
     for part in compiled(_PIPED).findall(step):
         words = re.split(r"\d?>", compiled(_LAUNCHERS).sub("", part))[0].rstrip(") ").split()
-        if words and words[0].lower() not in _NO_WORK:
+        if words and words[0].lower() not in _NO_WORK and not words[0].lower().startswith("get-"):
             return words
     return []
 
 
 def aims(tried: tuple[Step, ...]) -> tuple[Step, ...]:
     """What must pass before a command line that failed is mended: its checks, or else its last step."""
-    return tuple(step for step in tried if step.is_check) or tried[-1:]
+    last = tuple(step for step in tried if step.words[0] != "exit")[-1:] or tried[-1:]
+    return tuple(step for step in tried if step.is_check) or last
 
 
 def left_after(passed: tuple[Step, ...], failed: tuple[Step, ...]) -> tuple[Step, ...]:
@@ -79,9 +94,14 @@ def _covers(passed: Step, failed: Step) -> bool:
         return False
     if passed.words == failed.words:
         return True
-    # Running all the tests also runs the one that failed.
     runs_tests = any(map(compiled(_RUNS_TESTS).fullmatch, passed.words))
-    if not runs_tests or len(passed.words) > len(failed.words) or not all(map(compiled(_ONLY_SHOWS).fullmatch, added)):
+    if added and not runs_tests and passed.words[: len(failed.words)] == failed.words and len(failed.words) > 1:
+        return True  # The further words are an option's value, such as a mirror.
+    # Checking all also checks the file that failed. But `make` is not all of `make test`.
+    is_wider = runs_tests or (
+        passed.is_check and all(set(word) & set("/.") for word in failed.words[len(passed.words) :])
+    )
+    if not is_wider or len(passed.words) > len(failed.words) or not all(map(compiled(_ONLY_SHOWS).fullmatch, added)):
         return False
     return all(
         f"{theirs}/".startswith((f"{ours.rstrip('/.')}/", f"{ours}::"))

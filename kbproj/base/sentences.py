@@ -7,6 +7,8 @@ from kbproj.base.patterns import compiled, finder
 from kbproj.base.text import cut, one_line
 
 _NOT_PROSE = r"(?ms)^ {0,3}(```|~~~).*?(?:^ {0,3}\1[^\n]*$|\Z)|^[ \t]*\|[^\n]*$|^ {0,3}[-*_]{3,} *$"
+_LEAD_IN = r"(?m)^#{1,6} .*\n\s*(?=(?:^\|.*\n)+\s*(?:^#|\Z|.*\Z))|^.{0,40}[:：]\n\s*(?=^ {0,3}(?:\||```\w))"
+"""A heading or a few words that say nothing without the table or the code after them."""
 _LINE_MARKS = r"^\s*(?:#{1,6} +|> ?|[-*+] +(?:\[[ xX]\] +)?)*"
 _SENTENCE_END = r"(?<=[。！？；])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)\s+"
 _RULE = (
@@ -21,6 +23,13 @@ _POLITE_ORDER = r"(?i)\b(?:can|could|would) you (?:please )?(?:not|never|avoid|s
 _GO_ON = (
     r"(?i)\b(?:continue|resume|go on|keep (?:going|working|at)|carry on|pick (?:\w+ )?up|finish|back to)\b"
     r"|\bwhere (?:were|did|are)\b|继续|接着|续上|上次|到哪|做完|收尾"
+)
+_PUTS_OFF = (
+    r"(?i)\b(?:for now|for later|aside|on hold|park|pause|come back to|urgent)\b"
+    r"|先不管|先放|放一放|暂停|暂时|回头再|等会|很急|紧急"
+)
+_LEAVES_OPEN = (
+    r"(?i)[?？]|\b(?:next|remain\w*|still|not yet|left|to ?do|will)\b|下一步|接下来|还[没有剩要需差]|剩下|尚未|待办"
 )
 _WHAT_NOW = r"(?i)\b(?:proceed|go ahead|where|next|left|remain\w*|status|progress)\b|下一步|接下来|进度|进展|剩"
 """These ask to go on only if nothing else is asked."""
@@ -53,6 +62,12 @@ def sentences(text: str) -> list[str]:
     return [one_line(sentence) for sentence in found if sentence.strip()]
 
 
+def with_rows(text: str) -> str:
+    """The text with each row of its tables as a list item, for a reader who must not miss them."""
+    without_rules = re.sub(r"(?m)^[ \t]*\|[ :|-]+$", "", text)
+    return re.sub(r"(?m)^[ \t]*\|(.*?)\|?[ \t]*$", r"- \1", without_rules)
+
+
 def joined(parts: list[str]) -> str:
     """Sentences as one line. One that ends without a stop, as a heading or a list item does, is given one."""
     text = ""
@@ -76,7 +91,7 @@ def _within(parts: list[str], limit: int) -> list[str]:
 
 def opening(text: str, limit: int) -> str:
     """As many whole sentences or list items from the start as fit. Only a first one that is too long is cut."""
-    parts = sentences(text)
+    parts = sentences(compiled(_LEAD_IN).sub("", text)) or sentences(text)
     if len(parts) > 1 and parts[-1].endswith("…"):  # The text was cut there.
         parts.pop()
     return joined(_within(parts, limit)) or cut("".join(parts[:1]) or one_line(text), limit)
@@ -112,6 +127,16 @@ def has_topic(text: str) -> bool:
 def topic_of(text: str) -> str:
     """A message without its greetings and its ways of saying "go on"."""
     return re.sub(f"(?i){_NO_TOPIC}", " ", _simplified(text))
+
+
+def puts_off(text: str) -> bool:
+    """Whether a message sets the present work aside for something else."""
+    return compiled(_PUTS_OFF).search(text) is not None
+
+
+def leaves_open(answer: str) -> bool:
+    """Whether an answer asks something, or speaks of what is left."""
+    return compiled(_LEAVES_OPEN).search(answer) is not None
 
 
 def speaks_of_going_on(text: str) -> bool:

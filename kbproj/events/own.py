@@ -131,9 +131,14 @@ class TaskNamed(TaskEvent):
     language: Language
     """Of its document. It counts only when the task is created."""
     continues: str | None = None
-    """The task whose briefing this one's session took up. The two stay apart, but are briefed as one."""
-    takes_over: bool = False
-    """The person asked to go on with that task, so it is done when this one is."""
+    """The earlier task that this one's session took up. The two stay apart, but are briefed as one."""
+
+
+class TaskLinked(TaskEvent):
+    """What a session went on to do has shown that it continues another task than it seemed to, or none."""
+
+    type = "task/linked"
+    continues: str | None
 
 
 class TaskMoved(TaskEvent):

@@ -58,7 +58,10 @@ def hides_failure(command: str, content: list[wire.Content]) -> bool:
         return False
     if not any(step.is_check for step in commands.steps(command[-2000:], "", "")):
         return False
-    return compiled(_REPORTS_FAILURE).search(printable(wire.text_of(content)[-4000:])) is not None
+    output = printable(wire.text_of(content)[-4000:])
+    last_line = output.rstrip().rpartition("\n")[2]
+    is_summary = compiled(r"\b\d+ pass(?:ed|ing)\b|^OK\b").search(last_line)
+    return compiled(_REPORTS_FAILURE).search(last_line if is_summary else output) is not None
 
 
 def telling_line(output: str) -> str:

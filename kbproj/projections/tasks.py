@@ -61,12 +61,19 @@ class Task(Model):
     moved: bool = False
     """A person chose the file's name or folder."""
     continues: str | None = None
-    takes_over: bool = False
+    named_after: str | None = None
+    """The task that it first seemed to continue."""
+    followers: list[str] = Field(default_factory=list)
+    """The tasks that continue it."""
+    continued: int = 0
+    """When one of those was last worked on, if that is later than its own last turn."""
     former_names: list[str] = Field(default_factory=list)
     presence: Literal["present", "deleted", "lost", "absorbed"] = "present"
     """`lost` went with its whole folder. `absorbed` was automatic, and its turns have moved to another task."""
     status: str = "active"
     """`active`, `done`, `blocked`, or a word that a person typed. It follows the work until someone sets it."""
+    progress: str = "active"
+    """What its own turns say of its status."""
     talk: bool = False
     """Its turns have changed nothing, and nobody has written in it."""
     sources: list[str] = Field(default_factory=list)
@@ -154,6 +161,34 @@ def _set_file(state: TasksState, id: str, file: str) -> None:
     state.files[fold_case(file)] = id
 
 
+def _link(state: TasksState, id: str, continues: str | None) -> None:
+    task = state.tasks[id]
+    if before := state.tasks.get(task.continues or ""):
+        before.followers.remove(id)
+        _follow(state, before)
+    task.continues = continues if continues in state.tasks else None
+    if task.continues:
+        state.tasks[task.continues].followers.append(id)
+        _follow(state, task)
+
+
+def _follow(state: TasksState, changed: Task) -> None:
+    """Unless someone has set it, a task's status follows its own turns, or those that continue it."""
+    task = state.tasks.get(changed.continues or "", changed)
+    followers = (state.tasks[id] for id in task.followers)
+    later = [one for one in followers if one.presence != "absorbed" and not one.talk and one.updated > task.updated]
+    latest = max(later, key=lambda one: one.updated, default=None)
+    if "status" not in task.changed and (latest or task.continued):
+        task.status = latest.status if latest else task.progress
+    task.continued = latest.updated if latest else 0
+
+
+@tasks.on(own.TaskLinked)
+def link(state: TasksState, event: own.TaskLinked) -> None:
+    _task_of(state, event)
+    _link(state, event.task, event.continues)
+
+
 @tasks.on(own.WorkspaceMaintained)
 def maintain(state: TasksState, event: own.WorkspaceMaintained) -> None:
     state.maintained = True
@@ -164,8 +199,8 @@ def name_task(state: TasksState, event: own.TaskNamed) -> None:
     task = state.tasks.get(event.task)
     if task is None:
         task = Task(name=event.name, file=event.file, language=event.language, updated=event.time, auto=True)
-        task.continues, task.takes_over = event.continues, event.takes_over
-        state.tasks[event.task] = task
+        state.tasks[event.task], task.named_after = task, event.continues
+        _link(state, event.task, event.continues)
     elif task.named_by == "kbproj" and event.by != "person":
         _release(state.names, task.name, event.task)
     elif task.named_by == "person" and event.by == "model":  # The person's name stays. The model's leads to it too.
@@ -214,6 +249,7 @@ def write(state: TasksState, event: own.TaskWritten) -> None:
     task.updated = max(task.updated, event.time)
     if not origin.imported:
         task.presence = "present"
+    _follow(state, task)
 
 
 def _write_section(task: Task, part: str, written: list[str], event: own.TaskWritten) -> None:
@@ -243,8 +279,10 @@ def file_turns(state: TasksState, event: own.TurnsFiled) -> None:
     filing.last, filing.time = max(filing.last, event.last), max(filing.time, event.time)
     task.updated = max(task.updated, event.time)
     task.talk = event.progress == "talk" and task.auto and task.edits is None
+    task.progress = "active" if event.progress == "talk" else event.progress
     if "status" not in task.changed:
-        task.status = "active" if event.progress == "talk" else event.progress
+        task.status = task.progress
+    _follow(state, task)
     _add_sources(task, [event.session])
 
 
@@ -277,6 +315,7 @@ def _leave(state: TasksState, id: str, session: str) -> None:
         task.presence = "absorbed"
         _release(state.names, task.name, id)
         _release(state.files, task.file, id)
+        _follow(state, task)
 
 
 @tasks.on(own.SessionPurged)

@@ -13,9 +13,12 @@ _TAKES_CODE = "-c -e -E -r -p --eval --print"
 _OPEN = re.compile(r"open\w*\s*\(")
 _MODE = re.compile(r"""(?:^|[,=])\s*\\?["'][rbt]?[wax+][bt+]{0,2}\\?["']""")
 _REPLACE = re.compile(r"\.replace\(")
+_PIECES = re.compile(r"""([()]|"[^"\n]*"|'[^'\n]*')""")
 _LONGEST_CALL = 2000
+_DEEPEST = 20
 _WRITES = re.compile(
-    r"""open\b[^\n;]*?[(,]\s*\\?["']\+?>|O_(?:WRONLY|RDWR|CREAT)"""
+    r"""open\b[^\n;]{0,300}?[(,]\s*\\?["']\+?>|O_(?:WRONLY|RDWR|CREAT)"""
+    r"""|\.open [^\n;]{1,300}?,\s*\\?["'][wa]"""
     r"|\b(?:write_(?:text|bytes)|write(?:Text)?File\w*|appendFile\w*|createWriteStream|file_put_contents|writeLines)\b"
     r"|(?:\b|_)(?:unlink|rmdir|rmtree|mkdirs?|makedirs|rename|truncate|chmod|symlink|copyFile|copy(?:file|tree))"
     r"(?:Sync)?(?![\w/.-])"
@@ -34,9 +37,9 @@ def _arguments(call: re.Pattern[str], code: str) -> Iterator[str]:
     """Of each such call, on however many lines, without what stands in further brackets."""
     for found in call.finditer(code):
         depth, own = 1, ""
-        for piece in re.split(r"([()])", code[found.end() : found.end() + _LONGEST_CALL]):
+        for piece in _PIECES.split(code[found.end() : found.end() + _LONGEST_CALL]):
             depth += (piece == "(") - (piece == ")")
-            if depth == 0:
+            if not 0 < depth < _DEEPEST:
                 break
             own += piece if depth == 1 else ""
         yield own

@@ -50,7 +50,7 @@ _OPTIONS = {
 }
 _DISGUISE_HINT = r"[A-Z][A-Za-z_-]*(?:[0134]{1,2}[a-zT][a-z0-9]|[a-z]{3}[!#$%&*][a-z]*[0-9])"
 _DISGUISED = r"(?<![\w.=+#-])[A-Z][\w!#$%&*-]{7,23}(?![\w(=+/-]|\.\w)"
-_NOT_OF_DSH = r"(?<!kbproj )(?!DSH_|\w+=session-[0-9a-f]{8}-)"
+_NOT_OF_DSH = r"\b(?<!kbproj )(?!DSH_|\w{1,40}=session-[0-9a-f]{8}-)"
 """The id of a DSH session is no cookie. It stands in our marks, in every shell's environment and in our options."""
 _PASSWORD, _KEY = Evidence.PASSWORD, Evidence.KEY
 
@@ -67,7 +67,7 @@ FORMS = [
     Form("authorization", r"(?i:authorization)[\"'\]]*\s?[:=,]\s?[\"']?(?:[A-Za-z-]+ +)?([\w.~+/=:-]{8,})", _KEY),
     Form(
         "cookie|sess|sid=",
-        rf"(?i)(?:{_NOT_OF_DSH}\b(?:\w{{0,30}}sess(?:ion)?_?(?:id|data)?|\w{{0,30}}sid"
+        rf"(?i)(?:{_NOT_OF_DSH}(?:\w{{0,30}}sess(?:ion)?_?(?:id|data)?|\w{{0,30}}sid"
         r"|remember\w{0,60}|jwt|BDUSS)=|cookie: *\w+=)([^\s;&\"']+)",
         Evidence.NEAR_PASSWORD,
     ),
@@ -88,7 +88,7 @@ FORMS = [
     Form("getconnection|pdo", rf"(?:getConnection|PDO)\([^\n]{{1,200}}, ?(?=[\"'][^\"'\n]*[\"']\)){VALUE}", _PASSWORD),
     Form("jwt\\.", rf"jwt\.(?:sign|verify|encode|decode)\((?:\w+|{{[^}}]{{0,200}}}}), ?(?=[\"']){VALUE}", _PASSWORD),
     Form(" -[pk] ", r" -[pPk] [\"']?(?=\S*[A-Z])([^\s\"'/:.]{10,100})(?!\S)", Evidence.NEAR_KEY),
-    Form("net use", rf"net use +(?:\S: +)?\\\\\S+ +(?!/){VALUE}", _PASSWORD),
+    Form("net use", rf"net use +(?:\S: +)?\\\\\S+ +(?![/|&]|\d?>){VALUE}", _PASSWORD),
     Form("secure", r"[\"']([^\"'\n]{1,200})[\"'] *\| *(?i:ConvertTo-SecureString)", _PASSWORD),
     Form(":(5432|\\*):", r"(?m)^[\w.*-]+:(?:5432|\*):[\w*-]+:[\w*-]+:(\S+)", _PASSWORD),  # .pgpass
     Form("jdbc:oracle", r"jdbc:oracle:\w+:\w+/([^\s@]{1,200})@", _PASSWORD),

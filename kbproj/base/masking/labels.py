@@ -111,7 +111,7 @@ def labelled(text: str) -> Iterator[Span]:
         before = text[max(label.start() - 80, 0) : label.start()].rpartition("\n")[2]
         if compiled(_ABOUT).search(label["suffix"]) or compiled(_OTHER_KIND).search(before[-16:]):
             continue
-        if before.rpartition(" ")[2].lstrip("\"'").startswith("arn:"):  # It names a secret, and is none.
+        if compiled(r"\barn:[\w:/.*-]*$").search(before):  # It names a secret, and is none.
             continue
         if "|" in before or before.endswith(","):
             yield from _in_column(text, label)
@@ -157,7 +157,8 @@ def _stands_alone(assigned: re.Match[str], before: str) -> bool:
     """Whether a bare value is a setting, as in `DB_PASSWORD=word`, and no variable in code or start of a sentence."""
     if assigned["sign"] == "=" and not assigned["gap"]:
         return "(" not in before and not assigned[0].endswith((",", ")"))
-    ends_line = compiled(r"[\r\n]|$| +#").match(assigned.string, assigned.end()) is not None
+    ending = r"[\r\n]|$| +#" if (assigned["bare"] or "").islower() else r"[\r\n]|$"  # A type has comments too.
+    ends_line = compiled(ending).match(assigned.string, assigned.end()) is not None
     return ends_line and "=" not in assigned["sign"] and assigned[0][-1].isalnum()
 
 
@@ -182,7 +183,7 @@ def _in_sentence(text: str, label: re.Match[str], before: str) -> Iterator[Span]
         value = word[0].strip("*:[]{}").rstrip(".")
         gap = text[_end(label) : word.start()]
         is_verb = (label["password"] or "").lower() == "pass" and gap.strip(" :")
-        is_call = text.startswith("()", word.end())
+        is_call = compiled(r"\(\)(?![!-~]{2})").match(text, word.end())
         if is_verb or is_call or compiled(r"^[-~@]|[\[{\\]").search(value):
             continue
         if (

@@ -40,7 +40,7 @@ _MEMBER = r"[&*(]?[A-Za-z_][A-Za-z_]*\d?(?:(?:\??\.|->|::)[A-Za-z_]+\d{0,3}[A-Za
 _TECHNICAL = (
     r"(?i:(?:sha|md|aes|rsa|hs|rs|es|ps|ed|utf|base|argon|pbkdf|pkcs|oauth|ipv|tlsv?|ssl|http|rfc|cve|sm|crc|x|p|u?int"
     r"|ecdsa|secp|chacha|poly|blake|gpt|win|wpa|python|node|fido|v|py|cl|o)-?\d[\d.]*[a-z]{0,4}|k[38]s|[2m]fa|s3|ec2|i18n|e2e"
-    r"|b64\w+|1password|auth0|log4j"
+    r"|b64(?:en|de)c|1password|auth0|log4j"
     r"|\d[\d.]{0,4}(?:[kmgt]?b|[kmgtshdwypxc]|[mnu]s|px|em|st|nd|rd|th|bits?|min|days?|hours?|chars?))"
 )
 _TICKET_OR_TIME = (
@@ -57,7 +57,7 @@ _ORDINARY = frozenset(
     username valid value varchar vault weak wrong yes
     """.split()  # noqa: SIM905
 )
-_INFLECTED = r"(?i:[a-z]{3,}(?:ed|ing|ion|able|less|ment|ly|ory|ance|ence))"
+_INFLECTED = r"(?i:[a-z]{3,}(?:ed|ing|ion|[ai]ble|less|ment|ly|ory|ance|ence))"
 _WORDS_OF_NAME = r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+"
 _ABOUT_CREDENTIALS = r"(?i)pass|pwd|secret|token|key|cred|auth|hash"
 

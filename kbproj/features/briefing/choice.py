@@ -7,8 +7,8 @@ from kbproj.features.tasks.threads import Thread, handoff_of
 _READ_CLOSELY = 15
 """The latest threads are known by their turns too, and older ones only by their names and purposes."""
 _ANY_WORK = (
-    "fix add write update change create remove check run help need "
-    "want file code bug error 修复 修改 添加 一下 文件 代码 问题"
+    "fix add write update change create remove check run help need want file code bug error project "
+    "项目 修复 修改 添加 一下 文件 代码 问题"
 )
 _ENOUGH_ALONE = 0.5
 _ENOUGH_WITH_TWO = 0.2
@@ -25,14 +25,25 @@ def _texts(book: TaskBook, thread: Thread, *, closely: bool) -> tuple[str, str]:
         subject += [words.text for words in (handoff.objective, handoff.request) if words]
         rest += [todo.text for todo in handoff.open_todos]
         rest += [cited.value.text for cited in handoff.failing]
+        answers = [filed.turn.closing or filed.turn.answer for filed in handoff.turns[-1:]]
+        rest += [answer for answer in answers if answer.endswith(("?", "？"))]  # The message may reply to it.
         rest += [path for filed in handoff.turns[-10:] for path in filed.changed]
     return " ".join(subject), " ".join(rest)
+
+
+def _latest_work(book: TaskBook, open_threads: list[Thread]) -> Thread | None:
+    """A commit or a question in between does not take the place of the work."""
+    for thread in open_threads[:_READ_CLOSELY]:
+        is_written = any(task.sections or task.notes for task in thread.members.values())
+        if is_written or not all(filed.is_chore for filed in handoff_of(book, thread).turns):
+            return thread
+    return next(iter(open_threads), None)
 
 
 def choose(book: TaskBook, open_threads: list[Thread], message: str) -> Thread | None:
     """The thread that the message names by its words; the latest if it has no topic; or None if it is unrelated."""
     if not open_threads or not sentences.has_topic(message):
-        return next(iter(open_threads), None)
+        return _latest_work(book, open_threads)
     from kbproj.index.terms import telling_terms
 
     asked = telling_terms(sentences.topic_of(message)) - telling_terms(_ANY_WORK)
@@ -46,5 +57,5 @@ def choose(book: TaskBook, open_threads: list[Thread], message: str) -> Thread |
         if is_about and score > best_score:
             best, best_score = thread, score
     if best is None and sentences.asks_to_go_on(message):
-        return open_threads[0]
+        return _latest_work(book, open_threads)
     return best

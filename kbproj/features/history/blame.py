@@ -103,7 +103,8 @@ def blame(history: History, target: str) -> Blamed:
         if reasons:
             asked = next((text for kind, text in turn.pieces if kind == "question"), "")
             question, reason = (
-                excerpt(t, 300, known=known_secrets(app, state)) for t in (asked, reasons[0] or turn.last("answer"))
+                excerpt(t, 300, known=known_secrets(app, state))
+                for t in (asked, next(filter(None, reasons), turn.last("answer")))
             )
             cited = history.cite(stored.session, stored.turn, stored.time)
             result.changes.insert(0, Change(**vars(cited), question=question, reason=reason))

@@ -1,5 +1,6 @@
 """Questions about past turns: searching them, listing them, and opening one."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -30,9 +31,10 @@ MOST_HITS = 200
 
 _HIT_LENGTH = 240
 _FOREVER = 2**62
+_HOW_IT_WAS_MENDED = r"(?i)\bhow did (?:we|i|you) (?:fix|solve|resolve)\b|(?:怎么|如何)(?:解决|修复|修好|修)的"
 _ASKING_WHAT_WAS_DONE = (
     "happen work done change anything talk discuss summarize summarise summary recap show list tell ask say said made"
-    " 发生 改动 事情 哪些 干嘛 都改 改了 东西 讨论 总结 回顾 聊过 做过 列出"
+    " file 发生 改动 事情 哪些 干嘛 都改 改了 东西 讨论 总结 回顾 聊过 做过 列出 文件 代码"
 )
 
 
@@ -163,7 +165,7 @@ class History:
         if not rest.strip() or (times and not has_topic):
             hits = self._latest(in_period, question)
             return Recalled("found" if hits else "none", hits, is_listing=True)
-        query, notes = read_query(rest, self.app.home)
+        query, notes = read_query(_without_frame(rest), self.app.home)
         ranked = TurnRanker(self._searcher, filters).best(query, times, limit) if query.concepts else []
         if not ranked:
             hits = self._latest(in_period, question) if times else []  # What was done then may still be the answer.
@@ -174,6 +176,12 @@ class History:
         return Recalled(
             verdict, [self._hit(hit.turn, hit.piece, hit.score) for hit in ranked], ranked[0].missing, notes
         )
+
+
+def _without_frame(question: str) -> str:
+    """A turn that mended something need not say "fix", and one that says so may be about anything."""
+    rest = re.sub(_HOW_IT_WAS_MENDED, " ", question)
+    return rest if telling_terms(rest) else question
 
 
 def _gist(turn: StoredTurn, of_failure: bool) -> Piece:

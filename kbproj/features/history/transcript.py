@@ -134,12 +134,14 @@ def note_result(state: Transcript, event: events.ToolFinished) -> None:
 
 
 def _in_words(value: Any) -> str:
-    """A call's arguments without JSON's punctuation. An option stays beside its value, or that would not be masked."""
+    """A call's arguments with each object of a list on a line. Quotes stay, since masking goes by them."""
     if isinstance(value, dict):
         return " ".join(f"{name}: {_in_words(member)}" for name, member in value.items())
+    if isinstance(value, list) and all(isinstance(member, dict) for member in value):
+        return "".join(f"\n- {_in_words(member)}" for member in value)
     if isinstance(value, list):
-        return "".join(f"\n- {_in_words(one)}" if isinstance(one, dict) else f" {_in_words(one)}" for one in value)
-    return str(value)
+        return ", ".join(map(_in_words, value))
+    return f'"{value}"' if isinstance(value, str) else str(value)
 
 
 def _change(event: events.ToolFinished, arguments: dict[str, Any], reason: str) -> FileChange:

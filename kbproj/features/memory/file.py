@@ -72,7 +72,9 @@ def entry_blocks(text: str) -> Iterator[Block]:
         block = next(blocks.blocks(_from(lines, at)))
         end = at + len(block.lines)
         if block.is_item and not block.raw.startswith(" "):
-            end += blocks.attached(takewhile(_may_be_attached, _from(lines, end)))
+            under = lines[end : end + blocks.attached(takewhile(_may_be_attached, _from(lines, end)))]
+            if not any(blocks.opens_item(line) for line in [line for line in under if not line.is_blank][:1]):
+                end += len(under)  # After only a blank line, an indented item is an entry of its own.
         yield Block(lines[at:end], block.is_item)
         at = end
 
@@ -82,7 +84,8 @@ def _from(lines: list[Line], start: int) -> Iterator[Line]:
 
 
 def _may_be_attached(line: Line) -> bool:
-    return not (blocks.opens_item(line) or _NOTES.match(line.text))
+    """A comment is for the file's readers, and not for the model."""
+    return not line.text.lstrip().startswith("<!--") or (line.literal and "-->" in line.text)
 
 
 def read_memory(text: str, time: int, zone: clock.Zone) -> MemoryFile:
@@ -116,7 +119,7 @@ def read_entry(block: Block, time: int, zone: clock.Zone) -> Entry | None:
     """The entry in a list item, unless it has no text."""
     first = next(blocks.blocks(block.lines))
     attached = dedent("".join(f"{line.text.rstrip()}\n" for line in block.lines[len(first.lines) :]))
-    content, pins = _PIN.subn("", f"{first.content}\n{attached}")
+    content, pins = _PIN.subn("", first.content)
     src: Literal["human", "model"] = "human"
     if origins := list(_ORIGIN.finditer(content)):
         origin = origins[-1]
@@ -127,6 +130,7 @@ def read_entry(block: Block, time: int, zone: clock.Zone) -> Entry | None:
     if keyed := _KEY.match(content):
         content, key = content[keyed.end() :], keyed[1].strip()
     text = inline.unescape(content.removeprefix(_NO_KEY).removeprefix("\u200b"))
+    text = f"{text}\n{_ORIGIN.sub('', attached)}".strip()
     if not text:
         return None
     return Entry(key=key, text=text, src=src, time=time, pinned=pins > 0, line=block.raw)

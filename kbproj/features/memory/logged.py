@@ -96,6 +96,8 @@ class LoggedMemory(Memory):
         event = MemoryEdited(time=now, removed=[id for id in before.entries if id not in after.entries])
         # Store format 1 kept what is indented under an entry as text of the file, and not of the entry.
         split = {id for id, entry in before.entries.items() if self._lacks_lines(id, entry)}
+        if split:
+            event.removed += [id for id in self.state.entries if id not in before.entries and id not in after.entries]
         for id, entry in after.entries.items():
             old = before.entries.get(id)
             if id in split:

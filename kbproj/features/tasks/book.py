@@ -107,9 +107,7 @@ class TaskBook:
         by: Literal["kbproj", "model", "person"],
         language: Language,
         time: int,
-        *,
         continues: str | None = None,
-        takes_over: bool = False,
     ) -> None:
         """Create the task `id`, or rename it. A file that a person placed keeps its name, unless they ask."""
         name, state = one_line(mask(name)), self.state
@@ -129,8 +127,7 @@ class TaskBook:
             ):  # A colleague may open with the same words, and git would join the two.
                 stem = f"{stem[:40].rstrip()} {paths.short_hash(id, 4)}"
             file = paths.join(folder or ".", free_file(stem, language, is_taken))
-        named = TaskNamed(task=id, name=name, file=file, by=by, language=language, time=time)
-        self.log(named.model_copy(update={"continues": continues, "takes_over": takes_over}))
+        self.log(TaskNamed(task=id, name=name, file=file, by=by, language=language, continues=continues, time=time))
 
     def rename(self, id: str, name: str) -> None:
         """Give a task the name that a person chose."""

@@ -246,13 +246,12 @@ class Detail:
             if turn.question and not is_request and not _only_goes_on(turn.question):
                 yield from self._said("Said", Words(turn.asked, session, turn.started, turn.seq), rank)
             # A long answer says at its end what is left. Its kept end starts in mid-sentence.
-            closing = sentences.closing(turn.closing or turn.answer, 300) or sentences.opening(turn.answer, 300)
+            start, end = sentences.with_rows(turn.answer), sentences.with_rows(turn.closing or turn.answer)
+            closing = sentences.closing(end, 300) or sentences.opening(start, 300)
             sources = [Source(session=session, seq=turn.seq)]
             if closing:
                 yield Line(f"Answered (model): {quoted(closing, 300)}", max(rank, IMPORTANT), sources)
-            opening = sentences.joined(
-                [part for part in sentences.sentences(turn.answer) if part.rstrip("…") not in closing]
-            )
+            opening = sentences.joined([part for part in sentences.sentences(start) if part.rstrip("…") not in closing])
             if opening and rank <= IMPORTANT:  # It may hold the choices that a short reply picks from.
                 yield Line(f"  having begun (model): {quoted(opening, 500)}", EXTRA, sources)
 

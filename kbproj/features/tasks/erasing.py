@@ -79,14 +79,14 @@ class Eraser:
 
     def _borrowed(self, id: str, names: set[str]) -> set[str]:
         """A session that only said "continue" is named after the task that it took up, cut short and numbered."""
-        continued = self.names.get(self.book.state.tasks[id].continues or "", ())
+        continued = self.names.get(self.book.state.tasks[id].named_after or "", ())
         starts = tuple(name.partition(" (")[0][:_TELLING_LENGTH] for name in continued)
         return {name for name in names if name.startswith(starts)}
 
     def _untitled(self, id: str) -> str:
         """A name that says nothing, and differs from those of the other tasks that lose theirs."""
         task = self.book.state.tasks[id]
-        seed = id if task.continues in self.names else self.session
+        seed = id if task.named_after in self.names else self.session
         return f"{WORDS[task.language].untitled} {paths.short_hash(seed, 4)}"
 
     def rename(self) -> None:
@@ -156,7 +156,7 @@ class Eraser:
                 self._scrub_hand_edit(event)
             case own.TurnsMoved():
                 event.source = self.new_ids.get(event.source, event.source)
-        if isinstance(event, own.TaskNamed) and event.continues:
+        if isinstance(event, own.TaskNamed | own.TaskLinked) and event.continues:
             event.continues = self.new_ids.get(event.continues, event.continues)
         if isinstance(event, own.TaskEvent):
             event.task = self.new_ids.get(event.task, event.task)

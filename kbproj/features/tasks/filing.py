@@ -13,9 +13,10 @@ from kbproj.base.errors import KbError
 from kbproj.base.languages import Language
 from kbproj.base.masking import MASK, mask
 from kbproj.base.text import one_line
-from kbproj.events.own import FilesChanged, Origin, TaskShown, TaskWritten, TurnsFiled, TurnsMoved
+from kbproj.events.own import FilesChanged, Origin, TaskLinked, TaskShown, TaskWritten, TurnsFiled, TurnsMoved
 from kbproj.features.tasks.book import TaskBook
 from kbproj.features.tasks.handoff import Handoff
+from kbproj.features.tasks.linking import Linker, first_plan
 from kbproj.features.tasks.names import name_from, subject_of
 from kbproj.features.tasks.turns import TurnReader
 from kbproj.projections.journal import JournalState, Turn, journal
@@ -55,50 +56,37 @@ class Filer:
     def _language(self, first_text: str) -> Language:
         return self.book.app.language_for((self._live or self.journal).language, first_text)
 
-    def _automatic_name(self, id: str) -> str:
-        subject, continued = subject_of(self.journal), self._continued()
+    def _automatic_name(self, id: str, continued: str | None) -> str:
+        subject = subject_of(self.journal)
         if continued and not sentences.has_topic(subject):
             return self.book.free_name(self.book.state.tasks[continued].name, id)
         return self.book.free_name(name_from(subject, self._language(subject)), id)
 
-    def _first_question(self) -> str:
-        return next((turn.question for turn in self.journal.turns if turn.question), "")
-
-    def _continued(self) -> str | None:
-        """The task of the session's briefing, unless the session merely opened with a greeting."""
-        first = self._first_question()
-        if sentences.has_topic(first) or sentences.asks_to_go_on(first):
-            return self.book.briefed_to(self.session)
-        return None
-
-    def _takes_over(self, id: str) -> bool:
-        """Whether the person asked to go on with a task, and not for a job on the side that has to do with it."""
-        first = self._first_question()
-        if sentences.asks_to_go_on(first):
-            return True
-        if not sentences.speaks_of_going_on(first):
-            return False
-        from kbproj.index.terms import telling_terms
-
-        objective = self.book.handoff(id).objective
-        about = f"{self.book.state.tasks[id].name} {objective.text if objective else ''}"
-        return not telling_terms(sentences.topic_of(first)).isdisjoint(telling_terms(about))
-
     def _open_automatic(self, time: int, first_text: str = "") -> str:
         """A task of the session's own. Only a name that someone chose joins sessions."""
         id = self.book.new_id(f"auto-{paths.short_hash(self.session, 12)}")
-        continued = self._continued()
-        takes_over = continued is not None and self._takes_over(continued)
-        name, language = self._automatic_name(id), self._language(first_text)
-        self.book.name(id, name, "kbproj", language, time, continues=continued, takes_over=takes_over)
+        continued = Linker(self.book, self.session, self.journal, id).by_opening()
+        self.book.name(id, self._automatic_name(id, continued), "kbproj", self._language(first_text), time, continued)
         return id
+
+    def _check_link(self, id: str, run: list[Turn]) -> None:
+        """An automatic task's first to-dos show which task it continues."""
+        task, planned = self.book.state.tasks[id], first_plan(self.journal)
+        if task.named_by == "kbproj" and planned and run[0].turn <= planned.turn <= run[-1].turn:
+            linker = Linker(self.book, self.session, self.journal, id)
+            self._link(id, linker.by_plan(planned, task.continues), _end(planned))
+
+    def _link(self, id: str, continues: str | None, time: int) -> None:
+        if continues != self.book.state.tasks[id].continues:
+            self.book.log(TaskLinked(task=id, continues=continues, time=time))
 
     def _improve_name(self, id: str, time: int) -> None:
         """An automatic name gives way to a title, a goal or a real question, and never keeps a credential."""
         task, state = self.book.state.tasks[id], self.journal
         if task.named_by != "kbproj" or task.presence != "present" or task.sources[:1] != [self.session]:
             return
-        first, name = self._first_question(), self._automatic_name(id)
+        first = next((turn.question for turn in state.turns if turn.question), "")
+        name = self._automatic_name(id, task.named_after)
         is_renumbered = task.name.startswith(f"{name} (")
         if name != task.name and not is_renumbered and (subject_of(state) != first or MASK in first):
             self.book.name(id, name, "kbproj", task.language, time)
@@ -133,6 +121,7 @@ class Filer:
         return concerned
 
     def _file(self, id: str, run: list[Turn], first: int | None = None) -> None:
+        self._check_link(id, run)
         state = self.book.state
         task, filing, reader = state.tasks[id], state.sessions.get(self.session), TurnReader(self.book.app, state)
         turns = {filed.id: filed for filed in reader.turns(id, task)}
@@ -201,6 +190,7 @@ class Filer:
         )
         id = current if current and is_alone else self.book.new_id(one_line(mask(write.name)))
         self.book.name(id, write.name, "model", self._language(" ".join(texts)), time)
+        self._link(id, None, time)
         return id
 
     def prepare(self, write: Write, origin: Origin, time: int) -> tuple[str, set[str]]:

@@ -87,6 +87,10 @@ class TaskFolder:
         waiting |= dict.fromkeys(self._take_credentials_out_of_names(), False)
         for id in self.book.state.tasks if ids is None else ids:
             waiting[id] = waiting.get(id, False) or id in asked
+        concerned = [self.book.state.tasks[id] for id in waiting]
+        for continued in {id for task in concerned for id in (task.continues, task.named_after) if id}:
+            if self.has_document(continued):  # Its status follows.
+                waiting.setdefault(continued, False)
         if everything:
             waiting = {id: False for id in self.book.state.tasks if self.has_document(id)} | waiting
         self.survey.take(waiting)

@@ -46,6 +46,14 @@ class FiledTurn(NamedTuple):
         looked_into_it = lookups >= _CALLS_OF_AN_INQUIRY
         return bool(acted or looked_into_it or turn.goal or turn.todos or turn.plan or was_cut_short)
 
+    @property
+    def is_chore(self) -> bool:
+        """Whether it left nothing to go on with, as a commit or a look-up does."""
+        turn = self.turn
+        planned = turn.goal or turn.todos or turn.plan or turn.remarks
+        went_well = turn.status == "completed" and not any(command.failed for command in turn.commands)
+        return went_well and not (self.changed or planned or sentences.leaves_open(turn.closing or turn.answer))
+
 
 @dataclass(frozen=True)
 class Cited(Generic[T]):
@@ -81,9 +89,15 @@ class Handoff:
     todos: Cited[Todos] | None = field(init=False, default=None)
     plan: Cited[Quote] | None = field(init=False, default=None)
     summary: Cited[Quote] | None = field(init=False, default=None)
+    put_off: list[Todo] = field(init=False, default_factory=list)
+    """The open to-dos of a list that was replaced because the person wanted something else done first."""
 
     def __post_init__(self) -> None:
         for session, turn, *_ in self.turns:
+            if turn.todos:
+                left = self.open_todos if sentences.puts_off(turn.question) else self.put_off
+                listed = {todo.text for todo in turn.todos.items}
+                self.put_off = [Todo(text=todo.text, status="pending") for todo in left if todo.text not in listed]
             for name in ("goal", "todos", "plan", "summary"):
                 if latest := getattr(turn, name):
                     setattr(self, name, Cited(latest, session, turn.started, latest.seq))
@@ -108,8 +122,9 @@ class Handoff:
 
     @property
     def open_todos(self) -> list[Todo]:
-        """What the model's last list had not ticked off."""
-        return [todo for todo in self.todos.value.items if todo.status != "completed"] if self.todos else []
+        """What the model's last list had not ticked off, and what the person has put off."""
+        latest = [todo for todo in self.todos.value.items if todo.status != "completed"] if self.todos else []
+        return [*latest, *self.put_off]
 
     @property
     def failing(self) -> list[Cited[Command]]:
@@ -139,10 +154,16 @@ class Handoff:
         worked = [filed.turn for filed in self.turns if filed.did_work]
         if not worked:
             return "talk"
-        last = worked[-1]
-        is_settled = last.status in ("completed", "forked")
+        last = next((filed.turn for filed in reversed(self.turns) if filed.did_work and not filed.is_chore), worked[-1])
+        is_settled = last.status in ("completed", "forked") and not any(
+            cited.time >= last.started and _is_check(cited.value) for cited in self.failing
+        )
         if self.goal and self.goal.value.phase != "complete":
             return "blocked" if self.goal.value.phase == "blocked" else "active"
         ticked_off = last.todos is not None and bool(last.todos.items) and not self.open_todos
         reached = last.goal is not None and last.goal.phase == "complete"
         return "done" if is_settled and (reached or ticked_off) else "active"
+
+
+def _is_check(command: Command) -> bool:
+    return any(step.is_check for step in commands.steps(command.text, "", ""))

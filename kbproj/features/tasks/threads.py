@@ -42,16 +42,20 @@ def threads(book: TaskBook) -> list[Thread]:
     return book.derived(_threads)
 
 
+def _is_there(task: Task | None) -> bool:
+    return task is not None and task.presence in ("present", "lost")
+
+
+def thread_from(state: TasksState, id: str) -> Thread:
+    """A task with those that continue it."""
+    followers = [one for one in state.tasks[id].followers if _is_there(state.tasks[one])]
+    return Thread(id, {one: state.tasks[one] for one in (id, *followers)})
+
+
 def _threads(state: TasksState) -> list[Thread]:
-    tasks = {id: task for id, task in state.tasks.items() if task.presence in ("present", "lost")}
-    found: dict[str, Thread] = {}
-    for id, task in tasks.items():
-        is_finished_aside = task.status == "done" and not task.takes_over
-        first = (
-            task.continues if task.continues in found and task.named_by == "kbproj" and not is_finished_aside else id
-        )
-        found.setdefault(first, Thread(first, {})).members[id] = task
-    return sorted(found.values(), key=lambda thread: -thread.latest.updated)
+    tasks = state.tasks
+    first = (id for id, task in tasks.items() if _is_there(task) and not _is_there(tasks.get(task.continues or "")))
+    return sorted((thread_from(state, id) for id in first), key=lambda thread: -thread.latest.updated)
 
 
 def unfiled_thread(book: TaskBook, session: str) -> Thread:

@@ -218,6 +218,12 @@ def test_only_a_session_that_took_a_task_over_can_close_it(world, message, close
         ("cat > t.py <<'X'\n" + "import x\n" * 200 + "X\npython t.py", "ls", True),
         ("pytest && ruff check .", "ruff check .", True),
         ("pytest && git commit -am x", "pytest", False),
+        ("mypy src/a.py", "mypy src", False),
+        (r"python -m pytest tests\a.py", r".venv\Scripts\python.exe -m pytest tests --cov", False),
+        ("npm run build || exit 1", "npm.cmd run build", False),
+        ("pip install openpyxl", "pip install openpyxl -i mirror", False),
+        ("Get-Command docker", "ls", False),
+        ("echo broken; exit 3", "ls", True),
         ("grep -r todo src", "ls", False),
         ("python -m pytest tests/a.py::one -x", "cd {workspace} && pytest -q tests/", False),
         ("python app.py", "pip install pyyaml && python app.py", False),
@@ -232,7 +238,11 @@ def test_a_failure_stands_until_that_very_thing_passes(world, failed, passed, st
 
 @pytest.mark.parametrize(
     ("command", "output"),
-    [("ruff check --fix | tail", "Found 3 errors (3 fixed, 0 remaining)."), ("git log tests | head", "Fix 2 failing")],
+    [
+        ("ruff check --fix | tail", "Found 3 errors (3 fixed, 0 remaining)."),
+        ("git log tests | head", "Fix 2 failing"),
+        ("pytest -s | tail", "ValueError: logged\n12 passed"),
+    ],
 )
 def test_output_that_only_speaks_of_failures_is_none(world, command, output):
     world.finish(world.log().ask("Tidy the code").run(command, output).end())

@@ -67,7 +67,12 @@ def test_a_subagent_is_told_a_value_without_its_label(world):
 
 def test_a_value_in_a_list_of_options_and_in_a_former_name_is_masked(world):
     world.turn("try Hn4tRw82kQzp on the router")
-    log = world.log().ask("The password is Hn4tRw82kQzp").tool("run", args=["--password", "Rr55ttYu8iop"])
+    log = (
+        world.log()
+        .ask("The password is Hn4tRw82kQzp")
+        .tool("run", args=["--password", "Rr55ttYu8iop"], db={"password": "swordfish", "user": "me"})
+    )
     world.finish(log.end())
-    assert "Rr55" not in world.run("recall", "--session", "s", "--turn", 2).out
+    turn = world.run("recall", "--session", "s", "--turn", 2).out
+    assert ("Rr55" in turn, "swordfish" in turn, 'user: "me"' in turn) == (False, False, True)
     assert "Hn4t" not in world.run("task", "history", world.documents()[0]).out

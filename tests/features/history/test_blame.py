@@ -28,6 +28,12 @@ def test_a_line_is_followed_when_it_moves_and_a_rewrite_does_not_claim_it(world)
     assert "no line 99" in world.run("blame", "src/auth.py:99", code=1).err
 
 
+def test_the_reason_is_what_the_model_said_at_any_of_the_turns_changes(world):
+    log = world.log().ask("Deploy").tool("write", file_path="a.yml", content="port: 80").say("Port 80 is taken.")
+    world.finish(log.tool("edit", file_path="a.yml", old_string="80", new_string="81").say("All done.").end())
+    assert blamed(world, "a.yml") == [(1, "Deploy", "Port 80 is taken.")]
+
+
 def test_a_change_through_the_shell_counts(world):
     world.finish(world.log().ask("Set the port").run("echo 'port = 9090' >> app.toml").say("Appended it.").end())
     put(world.workspace / "app.toml", "port = 9090\n")

@@ -181,7 +181,7 @@ def test_the_model_can_open_a_hit_by_the_id_that_it_is_shown(world):
 def test_a_call_reads_as_words_and_a_long_line_of_chinese_keeps_its_ends(world):
     log = world.log().ask("Plan it").tool("todo_write", todos=[{"content": "Feed the quokka", "status": "pending"}])
     world.finish(log.run("cat notes", "开头提到袋熊。" + "中间是别的话。" * 200 + "结尾提到鸭嘴兽").end())
-    assert "- content: Feed the quokka status: pending" in world.run("recall", "--session", "s", "--turn", 1).out
+    assert '- content: "Feed the quokka" status: "pending"' in world.run("recall", "--session", "s", "--turn", 1).out
     assert places(world, "袋熊") == places(world, "鸭嘴兽") == [("s", 1)]
 
 

@@ -186,3 +186,15 @@ def test_code_that_an_older_store_kept_beside_its_entry_is_neither_lost_nor_doub
     put(scope.path, get(scope.path) + "- `new` entry\n")
     world.remember("k", "v")
     assert (get(scope.path).count(code), "make dist" in world.entries()["release"]) == (1, True)
+
+
+@pytest.mark.parametrize("scope", ["project", "team"])
+def test_replacing_an_entry_with_code_and_a_list_leaves_its_neighbour_alone(world, scope):
+    release = "- `release` run:\n  ```\n  a &amp; b\n  ```\n  - then upload\n"
+    put(world.memory(scope).path, f"- `db` PostgreSQL\n\n  <!-- private -->\n{release}")
+    assert world.entries(scope) == {"db": "PostgreSQL", "release": "run:\n```\na &amp; b\n```\n- then upload"}
+    world.remember("release", "use CI", scope=scope)
+    assert (world.entries(scope), "upload" in get(world.memory(scope).path)) == (
+        {"db": "PostgreSQL", "release": "use CI"},
+        False,
+    )

@@ -32,6 +32,9 @@ def _purpose(task: Task, handoff: Handoff) -> Iterator[str]:
 def _state(task: Task, handoff: Handoff, zone: clock.Zone) -> Iterator[str]:
     words = WORDS[task.language]
     say, last = words.automatic, handoff.turns[-1].turn
+    if task.continued:
+        yield say["continued"].format(time=clock.minute(task.continued, zone))
+        return
     if task.sections.get("next"):
         written = task.changed["next"].time
         later = handoff.work_since(written)

@@ -71,6 +71,7 @@ CHINESE = Words(
     automatic={
         "mark": "（自动）",
         "outdated": "以上写于 {time}，之后又进行了 {turns} 轮：",
+        "continued": "之后的会话接着做了这项任务（最近一次在 {time}），最新情况见索引里它们的文档。",
         "goal": "目标（{phase}）：{text}",
         "active": "进行中",
         "paused": "已暂停",
@@ -150,6 +151,7 @@ ENGLISH = Words(
     automatic={
         "mark": "(automatic) ",
         "outdated": "The above dates from {time}. Turns since then: {turns}.",
+        "continued": "Later sessions went on with this task, last at {time}. The index has their documents.",
         "goal": "Goal ({phase}): {text}",
         "active": "active",
         "paused": "paused",
