@@ -135,10 +135,12 @@ class TaskNamed(TaskEvent):
 
 
 class TaskLinked(TaskEvent):
-    """What a session went on to do has shown that it continues another task than it seemed to, or none."""
+    """What a session has done shows which task it continues, if any."""
 
     type = "task/linked"
     continues: str | None
+    takes_over: bool = False
+    """It has taken on all that was left, so that task is done when this one is."""
 
 
 class TaskMoved(TaskEvent):

@@ -54,6 +54,7 @@ class Task(Model):
     name: str
     file: str
     language: Language
+    began: int = 0
     updated: int
     auto: bool
     """It only collects one session's turns: no model has written to it yet."""
@@ -61,6 +62,7 @@ class Task(Model):
     moved: bool = False
     """A person chose the file's name or folder."""
     continues: str | None = None
+    takes_over: bool = False
     named_after: str | None = None
     """The task that it first seemed to continue."""
     followers: list[str] = Field(default_factory=list)
@@ -86,6 +88,11 @@ class Task(Model):
     shown: dict[str, dict[str, int]] = Field(default_factory=dict)
     """For each session and section, the seq at which the session last saw it."""
     edits: Edits | None = None
+
+    @property
+    def is_there(self) -> bool:
+        """Whether it has not been dismissed or taken into another."""
+        return self.presence in ("present", "lost")
 
     def unseen(self, part: str, session: str, began: int | None) -> list[str]:
         """The items that a session's write must keep: it was never shown them, and they are new or a person's."""
@@ -166,7 +173,8 @@ def _link(state: TasksState, id: str, continues: str | None) -> None:
     if before := state.tasks.get(task.continues or ""):
         before.followers.remove(id)
         _follow(state, before)
-    task.continues = continues if continues in state.tasks else None
+    earlier = state.tasks.get(continues or "")
+    task.continues = (earlier.continues or continues) if earlier else None
     if task.continues:
         state.tasks[task.continues].followers.append(id)
         _follow(state, task)
@@ -176,16 +184,17 @@ def _follow(state: TasksState, changed: Task) -> None:
     """Unless someone has set it, a task's status follows its own turns, or those that continue it."""
     task = state.tasks.get(changed.continues or "", changed)
     followers = (state.tasks[id] for id in task.followers)
-    later = [one for one in followers if one.presence != "absorbed" and not one.talk and one.updated > task.updated]
-    latest = max(later, key=lambda one: one.updated, default=None)
-    if "status" not in task.changed and (latest or task.continued):
-        task.status = latest.status if latest else task.progress
-    task.continued = latest.updated if latest else 0
+    later = [one for one in followers if one.is_there and not one.talk and one.updated > task.updated]
+    later.sort(key=lambda one: one.updated)
+    statuses = [task.progress, *(one.status for one in later if one.takes_over)]
+    if "status" not in task.changed and (later or task.continued):
+        task.status = statuses[-1]
+    task.continued = later[-1].updated if later else 0
 
 
 @tasks.on(own.TaskLinked)
 def link(state: TasksState, event: own.TaskLinked) -> None:
-    _task_of(state, event)
+    _task_of(state, event).takes_over = event.takes_over
     _link(state, event.task, event.continues)
 
 
@@ -199,6 +208,7 @@ def name_task(state: TasksState, event: own.TaskNamed) -> None:
     task = state.tasks.get(event.task)
     if task is None:
         task = Task(name=event.name, file=event.file, language=event.language, updated=event.time, auto=True)
+        task.began = event.time
         state.tasks[event.task], task.named_after = task, event.continues
         _link(state, event.task, event.continues)
     elif task.named_by == "kbproj" and event.by != "person":
@@ -331,11 +341,13 @@ def purge(state: TasksState, event: own.SessionPurged) -> None:
 @tasks.on(own.TaskDeleted)
 def delete(state: TasksState, event: own.TaskDeleted) -> None:
     _task_of(state, event).presence = "lost" if event.with_folder else "deleted"
+    _follow(state, state.tasks[event.task])
 
 
 @tasks.on(own.TaskRestored)
 def restore(state: TasksState, event: own.TaskRestored) -> None:
     _task_of(state, event).presence = "present"
+    _follow(state, state.tasks[event.task])
 
 
 @tasks.on(own.TaskEdited)
@@ -364,6 +376,7 @@ def take_edit(state: TasksState, event: own.TaskEdited) -> None:
         edits.order = event.order
     if event.chunk_order is not None:
         _take_section_8(edits, event, event.chunk_order)
+    _follow(state, task)
 
 
 def _adopt(task: Task, edits: Edits, event: own.TaskEdited) -> None:

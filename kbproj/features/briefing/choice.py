@@ -2,7 +2,7 @@
 
 from kbproj.base import sentences
 from kbproj.features.tasks.book import TaskBook
-from kbproj.features.tasks.threads import Thread, handoff_of
+from kbproj.features.tasks.threads import Thread, handoff_of, latest_work
 
 _READ_CLOSELY = 15
 """The latest threads are known by their turns too, and older ones only by their names and purposes."""
@@ -31,19 +31,10 @@ def _texts(book: TaskBook, thread: Thread, *, closely: bool) -> tuple[str, str]:
     return " ".join(subject), " ".join(rest)
 
 
-def _latest_work(book: TaskBook, open_threads: list[Thread]) -> Thread | None:
-    """A commit or a question in between does not take the place of the work."""
-    for thread in open_threads[:_READ_CLOSELY]:
-        is_written = any(task.sections or task.notes for task in thread.members.values())
-        if is_written or not all(filed.is_chore for filed in handoff_of(book, thread).turns):
-            return thread
-    return next(iter(open_threads), None)
-
-
 def choose(book: TaskBook, open_threads: list[Thread], message: str) -> Thread | None:
     """The thread that the message names by its words; the latest if it has no topic; or None if it is unrelated."""
     if not open_threads or not sentences.has_topic(message):
-        return _latest_work(book, open_threads)
+        return latest_work(book, open_threads)
     from kbproj.index.terms import telling_terms
 
     asked = telling_terms(sentences.topic_of(message)) - telling_terms(_ANY_WORK)
@@ -57,5 +48,5 @@ def choose(book: TaskBook, open_threads: list[Thread], message: str) -> Thread |
         if is_about and score > best_score:
             best, best_score = thread, score
     if best is None and sentences.asks_to_go_on(message):
-        return _latest_work(book, open_threads)
+        return latest_work(book, open_threads)
     return best

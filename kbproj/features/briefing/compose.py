@@ -53,8 +53,7 @@ def _current_book(app: App, project: Project) -> tuple[TaskBook, list[str]]:
 
 
 def _one_line(app: App, thread: Thread, label: str, rank: int) -> Line:
-    latest = thread.latest
-    facts = f"{latest.status[:20]}, {clock.day(latest.updated, app.zone)}"
+    facts = f"{thread.status[:20]}, {clock.day(thread.latest.updated, app.zone)}"
     return Line(f"{label} {quoted(thread.task.name, 80)} ({facts})", rank)
 
 

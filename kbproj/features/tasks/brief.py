@@ -131,7 +131,7 @@ class Detail:
 
     def _head(self) -> Iterator[Line]:
         latest, handoff = self.thread.latest, self.handoff
-        facts = f"{cut(latest.status, 20)}, last worked on {self._when(latest.updated)}"
+        facts = f"{cut(self.thread.status, 20)}, last worked on {self._when(latest.updated)}"
         yield Line(f"Task {quoted(self.task.name, 80)} ({facts})", ESSENTIAL)
         yield from self._written("Objective", "purpose", [ESSENTIAL, IMPORTANT, USEFUL])
         is_stated = bool(self.task.sections.get("purpose"))

@@ -13,10 +13,10 @@ from kbproj.base.errors import KbError
 from kbproj.base.languages import Language
 from kbproj.base.masking import MASK, mask
 from kbproj.base.text import one_line
-from kbproj.events.own import FilesChanged, Origin, TaskLinked, TaskShown, TaskWritten, TurnsFiled, TurnsMoved
+from kbproj.events.own import FilesChanged, Origin, TaskShown, TaskWritten, TurnsFiled, TurnsMoved
 from kbproj.features.tasks.book import TaskBook
 from kbproj.features.tasks.handoff import Handoff
-from kbproj.features.tasks.linking import Linker, first_plan
+from kbproj.features.tasks.linking import Link, Linker, first_plan, relink_later, set_link
 from kbproj.features.tasks.names import name_from, subject_of
 from kbproj.features.tasks.turns import TurnReader
 from kbproj.projections.journal import JournalState, Turn, journal
@@ -65,20 +65,19 @@ class Filer:
     def _open_automatic(self, time: int, first_text: str = "") -> str:
         """A task of the session's own. Only a name that someone chose joins sessions."""
         id = self.book.new_id(f"auto-{paths.short_hash(self.session, 12)}")
-        continued = Linker(self.book, self.session, self.journal, id).by_opening()
-        self.book.name(id, self._automatic_name(id, continued), "kbproj", self._language(first_text), time, continued)
+        link = Linker(self.book, self.session, self.journal, id).by_opening()
+        briefed = link.continues if self.journal.briefed else None
+        self.book.name(id, self._automatic_name(id, briefed), "kbproj", self._language(first_text), time, briefed)
+        set_link(self.book, id, link, time)
         return id
 
-    def _check_link(self, id: str, run: list[Turn]) -> None:
-        """An automatic task's first to-dos show which task it continues."""
+    def _check_link(self, id: str) -> None:
+        """An automatic task's first to-dos show which task it continues. They are judged when their turn is filed."""
         task, planned = self.book.state.tasks[id], first_plan(self.journal)
-        if task.named_by == "kbproj" and planned and run[0].turn <= planned.turn <= run[-1].turn:
+        filing = self.book.state.sessions.get(self.session)
+        if task.named_by == "kbproj" and planned and (filing is None or filing.time < _end(planned)):
             linker = Linker(self.book, self.session, self.journal, id)
-            self._link(id, linker.by_plan(planned, task.continues), _end(planned))
-
-    def _link(self, id: str, continues: str | None, time: int) -> None:
-        if continues != self.book.state.tasks[id].continues:
-            self.book.log(TaskLinked(task=id, continues=continues, time=time))
+            set_link(self.book, id, linker.by_plan(planned, Link(task.continues, task.takes_over)), _end(planned))
 
     def _improve_name(self, id: str, time: int) -> None:
         """An automatic name gives way to a title, a goal or a real question, and never keeps a credential."""
@@ -112,6 +111,7 @@ class Filer:
                 return set()
             id = self._open_automatic(_end(opening))
             self._file(id, turns, first=0)
+            relink_later(self.book, id)
             return {id}
         filing, concerned = self.book.state.sessions[self.session], set()
         for id, run in groupby(turns, key=lambda turn: filing.task_at(turn.turn)):
@@ -121,7 +121,7 @@ class Filer:
         return concerned
 
     def _file(self, id: str, run: list[Turn], first: int | None = None) -> None:
-        self._check_link(id, run)
+        self._check_link(id)
         state = self.book.state
         task, filing, reader = state.tasks[id], state.sessions.get(self.session), TurnReader(self.book.app, state)
         turns = {filed.id: filed for filed in reader.turns(id, task)}
@@ -190,7 +190,7 @@ class Filer:
         )
         id = current if current and is_alone else self.book.new_id(one_line(mask(write.name)))
         self.book.name(id, write.name, "model", self._language(" ".join(texts)), time)
-        self._link(id, None, time)
+        set_link(self.book, id, Link(), time)
         return id
 
     def prepare(self, write: Write, origin: Origin, time: int) -> tuple[str, set[str]]:

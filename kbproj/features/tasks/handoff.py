@@ -1,9 +1,11 @@
 """Where a task stands, by its turns alone: what it is for, what is left, what fails, and how the work stopped."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from kbproj.base import commands, sentences
+from kbproj.base.paths import fold_case
 from kbproj.features.tasks.document.format import TurnId
 from kbproj.features.tasks.names import request_among
 from kbproj.projections.journal import Command, Goal, Quote, Todo, Todos, Turn
@@ -12,6 +14,8 @@ T = TypeVar("T")
 
 Standing = Literal["talk", "active", "done", "blocked"]
 
+_ALIKE = 0.7
+_MOST_COMPARED = 30
 _MOST_FAILING = 3
 _RECENT_TURNS = 15
 """A failure that nobody has come back to in this many turns is no longer offered as open."""
@@ -90,19 +94,25 @@ class Handoff:
     plan: Cited[Quote] | None = field(init=False, default=None)
     summary: Cited[Quote] | None = field(init=False, default=None)
     put_off: list[Todo] = field(init=False, default_factory=list)
-    """The open to-dos of a list that was replaced because the person wanted something else done first."""
+    """The open to-dos of a list that was replaced: the person put them off, or a later session took only some."""
 
     def __post_init__(self) -> None:
         for session, turn, *_ in self.turns:
             if turn.todos:
-                left = self.open_todos if sentences.puts_off(turn.question) else self.put_off
-                listed = {todo.text for todo in turn.todos.items}
-                self.put_off = [Todo(text=todo.text, status="pending") for todo in left if todo.text not in listed]
+                self._keep_put_off(session, turn, turn.todos)
             for name in ("goal", "todos", "plan", "summary"):
                 if latest := getattr(turn, name):
                     setattr(self, name, Cited(latest, session, turn.started, latest.seq))
         if self.goal and self.goal.value.phase == "cleared":
             self.goal = None
+
+    def _keep_put_off(self, session: str, turn: Turn, new: Todos) -> None:
+        if self.todos is None:
+            return
+        is_other_session = self.todos.session != session
+        takes_a_part = is_other_session and len(not_in(new, self.open_todos)) < len(self.open_todos)
+        left = self.open_todos if takes_a_part or sentences.puts_off(turn.question) else self.put_off
+        self.put_off = [Todo(text=todo.text, status="pending") for todo in not_in(new, left)]
 
     @property
     def request(self) -> Words | None:
@@ -163,6 +173,12 @@ class Handoff:
         ticked_off = last.todos is not None and bool(last.todos.items) and not self.open_todos
         reached = last.goal is not None and last.goal.phase == "complete"
         return "done" if is_settled and (reached or ticked_off) else "active"
+
+
+def not_in(listed: Todos, todos: list[Todo]) -> list[Todo]:
+    """The to-dos that a list does not have, in these words or nearly."""
+    texts = [fold_case(todo.text) for todo in listed.items[:_MOST_COMPARED]]
+    return [todo for todo in todos[:_MOST_COMPARED] if not get_close_matches(fold_case(todo.text), texts, 1, _ALIKE)]
 
 
 def _is_check(command: Command) -> bool:

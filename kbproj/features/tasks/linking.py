@@ -1,18 +1,24 @@
 """Which earlier task a session continues, if its model does not say so by calling `resume`."""
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import islice
+from typing import NamedTuple
 
 from kbproj.base import sentences
-from kbproj.base.paths import fold_case
+from kbproj.events.own import TaskLinked
 from kbproj.features.tasks.book import TaskBook
-from kbproj.features.tasks.threads import Thread, handoff_of, thread_from
-from kbproj.projections.journal import JournalState, Turn
+from kbproj.features.tasks.handoff import not_in
+from kbproj.features.tasks.threads import Thread, handoff_of, latest_work, thread_from
+from kbproj.projections.journal import JournalState, Todos, Turn, journal
 
 _LATEST_TASKS = 30
 _MOST_COMPARED = 5
-_ALIKE = 0.7
+
+
+class Link(NamedTuple):
+    """As in `TaskLinked`. By default, to no task."""
+
+    continues: str | None = None
+    takes_over: bool = False
 
 
 def first_plan(session: JournalState) -> Turn | None:
@@ -25,60 +31,93 @@ class Linker:
 
     def __init__(self, book: TaskBook, session: str, journal: JournalState, own: str) -> None:
         self.book = book
+        self.session = session
         self.journal = journal
         self.own = own
-        self.briefed = book.briefed_to(session)
         self.opening = next((turn.question for turn in journal.turns if turn.question), "")
         self._speaks_of_going_on = sentences.speaks_of_going_on(self.opening) or sentences.asks_to_go_on(self.opening)
 
-    def by_opening(self) -> str | None:
-        """The task of the session's briefing. An imported session had none, and goes by its own words."""
-        if self.briefed:
-            is_greeting = not (sentences.has_topic(self.opening) or sentences.asks_to_go_on(self.opening))
-            return None if is_greeting else self.briefed
+    def by_opening(self) -> Link:
+        """The task of the session's briefing. A fork or an imported session had none, and goes by its own words."""
+        briefed = self.book.briefed_to(self.session)
+        if briefed and (sentences.has_topic(self.opening) or self._speaks_of_going_on):
+            return Link(briefed, self._asks_for(briefed))
         if not self._speaks_of_going_on:
-            return None
-        return next((thread.id for thread in self._earlier() if self._asks_for(thread)), None)
+            return Link()
+        if self.journal.parent:
+            parents = self.book.current(self.journal.parent)
+            return Link(parents, True) if parents and self._asks_for(parents) else Link()
+        asked_for = latest_work(self.book, [thread for thread in self._earlier() if self._asks_for(thread.id)])
+        return Link(asked_for.id, True) if asked_for else Link()
 
-    def by_plan(self, turn: Turn, seeming: str | None) -> str | None:
-        """The task whose open to-dos the session has taken over, or else the one that the person asked for."""
-        listed = [fold_case(todo.text) for todo in turn.todos.items] if turn.todos else []
-        seemed = thread_from(self.book.state, seeming) if seeming else None
-        if seemed and self._takes_over(listed, seemed, least=1):
-            return seeming
-        others = self._earlier() if self._speaks_of_going_on else ()
-        if other := next((thread for thread in others if self._takes_over(listed, thread, least=2)), None):
-            return other.id
+    def by_plan(self, turn: Turn, seeming: Link) -> Link:
+        """The task whose open to-dos the session has listed, or else the one that the person asked to go on with."""
+        if turn.todos and seeming.continues:
+            taken, left = self._compare(turn.todos, thread_from(self.book.state, seeming.continues))
+            if taken:
+                return Link(seeming.continues, not left)
+        if turn.todos and self._speaks_of_going_on:
+            for thread in self._earlier()[:_MOST_COMPARED]:
+                taken, left = self._compare(turn.todos, thread)
+                if taken >= max(left, 2):  # One alone, such as "run the tests", could be any task's.
+                    return Link(thread.id, not left)
         asked = [one.question for one in self.journal.turns if one.question and one.turn <= turn.turn]
         was_redirected = any(map(sentences.has_topic, asked[1:]))
-        return seeming if seemed and self._asks_for(seemed) and not was_redirected else None
+        return seeming if seeming.takes_over and not was_redirected else Link()
 
-    def _earlier(self) -> Iterator[Thread]:
-        """The latest open threads from before the session."""
-        state = self.book.state
+    def _earlier(self) -> list[Thread]:
+        """The latest open threads that began before the session."""
+        state, began = self.book.state, self.journal.turns[0].started
         first = {task.continues or id for id, task in islice(reversed(state.tasks.items()), _LATEST_TASKS)}
-        found = [self._without_own(thread_from(state, id)) for id in sorted(first - {self.own})]
+        found = (self._before(thread_from(state, id)) for id in sorted(first - {self.own}))
+        earlier = [thread for thread in found if thread.task.is_there and thread.is_open and thread.task.began <= began]
+        return sorted(earlier, key=lambda thread: -thread.latest.updated)
+
+    def _before(self, thread: Thread) -> Thread:
+        """Without the session's own task, and any that joined later."""
         began = self.journal.turns[0].started
-        earlier = [thread for thread in found if thread.task.presence == "present" and thread.latest.updated <= began]
-        earlier.sort(key=lambda thread: -thread.latest.updated)
-        return islice((thread for thread in earlier if thread.is_open), _MOST_COMPARED)
+        earlier = {id: task for id, task in thread.members.items() if id != self.own and task.began <= began}
+        return Thread(thread.id, {thread.id: thread.task} | earlier)
 
-    def _without_own(self, thread: Thread) -> Thread:
-        return Thread(thread.id, {id: task for id, task in thread.members.items() if id != self.own})
+    def _compare(self, listed: Todos, thread: Thread) -> tuple[int, int]:
+        """How many of a thread's open to-dos a list has, and how many it lacks."""
+        todos = handoff_of(self.book, self._before(thread)).open_todos
+        left = len(not_in(listed, todos))
+        return len(todos) - left, left
 
-    def _takes_over(self, listed: list[str], thread: Thread, *, least: int) -> bool:
-        """One to-do alone, such as "run the tests", could be any task's."""
-        left = [fold_case(todo.text) for todo in handoff_of(self.book, self._without_own(thread)).open_todos[:20]]
-        taken = sum(any(SequenceMatcher(None, one, other).ratio() >= _ALIKE for other in listed[:30]) for one in left)
-        return taken >= max(least, len(left) / 2)
-
-    def _asks_for(self, thread: Thread) -> bool:
-        if sentences.asks_to_go_on(self.opening):
-            return True
-        if not self._speaks_of_going_on:
-            return False
+    def _asks_for(self, id: str) -> bool:
+        """Whether the person asked to go on, and named this task or none."""
+        if not self._speaks_of_going_on or not sentences.has_topic(self.opening):
+            return self._speaks_of_going_on
         from kbproj.index.terms import telling_terms
 
-        objective = self.book.handoff(thread.id).objective
-        about = telling_terms(f"{thread.task.name} {objective.text if objective else ''}")
+        objective = self.book.handoff(id).objective
+        about = telling_terms(f"{self.book.state.tasks[id].name} {objective.text if objective else ''}")
         return not telling_terms(sentences.topic_of(self.opening)).isdisjoint(about)
+
+
+def set_link(book: TaskBook, id: str, link: Link, time: int) -> None:
+    """Log a task's link, if that is news."""
+    task = book.state.tasks[id]
+    if link != Link(task.continues, task.takes_over):
+        book.log(TaskLinked(task=id, continues=link.continues, takes_over=link.takes_over, time=time))
+
+
+def relink_later(book: TaskBook, id: str) -> None:
+    """A session that is imported late may be the one that others, which had no briefing, went on with."""
+    tasks = book.state.tasks
+    later = [other for other in islice(reversed(tasks), _LATEST_TASKS) if tasks[other].began > tasks[id].began]
+    if not later:
+        return
+    unbriefed = {
+        other: task
+        for other in sorted([id, *later], key=lambda other: tasks[other].began)
+        if (task := tasks[other]).named_by == "kbproj" and task.sources and not task.named_after
+    }
+    for other, task in reversed(unbriefed.items()):  # So that each is judged by how things stood before it.
+        set_link(book, other, Link(), task.began)
+    for other, task in unbriefed.items():
+        state = book.app.projector.state(book.app.store.session(task.sources[0]), journal)
+        linker, planned = Linker(book, task.sources[0], state, other), first_plan(state)
+        link = linker.by_opening()
+        set_link(book, other, linker.by_plan(planned, link) if planned else link, task.began)

@@ -73,7 +73,7 @@ def _state_of(task: Task) -> str:
 
 def _order(state: TasksState) -> _Order:
     ranked = sorted(state.tasks.items(), key=lambda pair: (pair[1].talk, -pair[1].updated))
-    listed = {id: _state_of(task) for id, task in ranked if task.presence in ("present", "lost")}
+    listed = {id: _state_of(task) for id, task in ranked if task.is_there}
     return _Order(list(listed), [id for id, task in ranked if task.presence == "deleted"], Counter(listed.values()))
 
 

@@ -9,6 +9,8 @@ from kbproj.features.tasks.names import name_from, subject_of
 from kbproj.features.tasks.turns import TurnReader
 from kbproj.projections.tasks import Task, TasksState
 
+_MOST_CHORES = 15
+
 
 @dataclass
 class Thread:
@@ -30,11 +32,19 @@ class Thread:
         return max(self.members.values(), key=lambda task: (not task.talk, task.updated))
 
     @property
+    def status(self) -> str:
+        """The last word of the first task, or of one that has taken it over."""
+        deciding = [task for task in self.members.values() if task is self.task or (task.takes_over and not task.talk)]
+        return max(deciding, key=_last_word).status
+
+    @property
     def is_open(self) -> bool:
         """Whether there is work left in it, as far as anyone has said."""
-        task, latest = self.task, self.latest
-        was_closed = task.status == "done" and "status" in task.changed
-        return not (was_closed or latest.talk or latest.status == "done")
+        return not self.latest.talk and self.status != "done"
+
+
+def _last_word(task: Task) -> int:
+    return max(task.updated, task.changed["status"].time if "status" in task.changed else 0)
 
 
 def threads(book: TaskBook) -> list[Thread]:
@@ -42,20 +52,27 @@ def threads(book: TaskBook) -> list[Thread]:
     return book.derived(_threads)
 
 
-def _is_there(task: Task | None) -> bool:
-    return task is not None and task.presence in ("present", "lost")
-
-
 def thread_from(state: TasksState, id: str) -> Thread:
     """A task with those that continue it."""
-    followers = [one for one in state.tasks[id].followers if _is_there(state.tasks[one])]
+    followers = [one for one in state.tasks[id].followers if state.tasks[one].is_there]
     return Thread(id, {one: state.tasks[one] for one in (id, *followers)})
 
 
 def _threads(state: TasksState) -> list[Thread]:
-    tasks = state.tasks
-    first = (id for id, task in tasks.items() if _is_there(task) and not _is_there(tasks.get(task.continues or "")))
-    return sorted((thread_from(state, id) for id in first), key=lambda thread: -thread.latest.updated)
+    found: dict[str, Thread] = {}
+    for id, task in state.tasks.items():
+        if task.is_there:
+            found.setdefault(task.continues or id, Thread(id, {})).members[id] = task
+    return sorted(found.values(), key=lambda thread: -thread.latest.updated)
+
+
+def latest_work(book: TaskBook, open_threads: list[Thread]) -> Thread | None:
+    """What a bare "continue" means. A commit or a question in between does not take the place of the work."""
+    for thread in open_threads[:_MOST_CHORES]:
+        is_written = any(task.sections or task.notes for task in thread.members.values())
+        if is_written or not all(filed.is_chore for filed in handoff_of(book, thread).turns):
+            return thread
+    return next(iter(open_threads), None)
 
 
 def unfiled_thread(book: TaskBook, session: str) -> Thread:

@@ -34,7 +34,8 @@ def _state(task: Task, handoff: Handoff, zone: clock.Zone) -> Iterator[str]:
     say, last = words.automatic, handoff.turns[-1].turn
     if task.continued:
         yield say["continued"].format(time=clock.minute(task.continued, zone))
-        return
+        if task.status == "done":
+            return
     if task.sections.get("next"):
         written = task.changed["next"].time
         later = handoff.work_since(written)
