@@ -48,7 +48,7 @@ def _current_book(app: App, project: Project) -> tuple[TaskBook, list[str]]:
     if project.is_here and book.folder.is_dir():
         with suppress(Busy), book.stream.locked(_PATIENCE), task_folder(app, project, outcome) as folder:
             latest = islice((thread for thread in threads(book) if thread.is_open), _MOST_OTHERS)
-            folder.survey.take_changed(id for thread in latest for id in thread.members)
+            folder.survey.take_changed({id for thread in latest for id in thread.telling})
     return book, outcome.problems
 
 

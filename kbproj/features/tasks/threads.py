@@ -10,6 +10,7 @@ from kbproj.features.tasks.turns import TurnReader
 from kbproj.projections.tasks import Task, TasksState
 
 _MOST_CHORES = 15
+_MOST_READ = 10
 
 
 @dataclass
@@ -34,13 +35,22 @@ class Thread:
     @property
     def status(self) -> str:
         """The last word of the first task, or of one that has taken it over."""
+        if len(self.members) == 1:
+            return self.task.status
         deciding = [task for task in self.members.values() if task is self.task or (task.takes_over and not task.talk)]
         return max(deciding, key=_last_word).status
 
     @property
+    def telling(self) -> list[str]:
+        """The members that a briefing draws on: the first, the last, and the latest few that did more than talk."""
+        ids = sorted(self.members, key=lambda id: self.members[id].updated)
+        working = [id for id in ids[:-1] if not self.members[id].talk]
+        return [self.id, *working[-_MOST_READ:], ids[-1]]
+
+    @property
     def is_open(self) -> bool:
         """Whether there is work left in it, as far as anyone has said."""
-        return not self.latest.talk and self.status != "done"
+        return self.status != "done" and not self.latest.talk
 
 
 def _last_word(task: Task) -> int:
@@ -83,8 +93,7 @@ def unfiled_thread(book: TaskBook, session: str) -> Thread:
 
 def handoff_of(book: TaskBook, thread: Thread) -> Handoff:
     """Where a thread stands, by its first task and its latest few."""
-    ids = sorted(thread.members, key=lambda id: thread.members[id].updated)
-    reader = TurnReader(book.app, book.state)
-    parts = {id: reader.handoff(id, thread.members[id]) for id in (thread.id, *ids[-10:])}
+    ids, reader = thread.telling, TurnReader(book.app, book.state)
+    parts = {id: reader.handoff(id, thread.members[id]) for id in dict.fromkeys(ids)}
     turns = sorted((filed for part in parts.values() for filed in part.turns), key=lambda filed: filed.turn.started)
     return Handoff(turns, parts[ids[-1]].unheard)
