@@ -77,6 +77,11 @@ def _words(step: str) -> list[str]:
     return []
 
 
+def runs_check(command: str) -> bool:
+    """Whether any step of a command line builds, tests or lints."""
+    return any(step.is_check for step in steps(command, "", ""))
+
+
 def aims(tried: tuple[Step, ...]) -> tuple[Step, ...]:
     """What must pass before a command line that failed is mended: its checks, or else its last step."""
     last = tuple(step for step in tried if step.words[0] != "exit")[-1:] or tried[-1:]

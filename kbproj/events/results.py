@@ -56,7 +56,7 @@ def hides_failure(command: str, content: list[wire.Content]) -> bool:
     """Whether a build or a test has failed, though what came behind it, such as `| tail`, ended well."""
     if not compiled(r"[|;\n]").search(command) or not finder(commands.CHECKS)(command.encode(errors="replace")):
         return False
-    if not any(step.is_check for step in commands.steps(command[-2000:], "", "")):
+    if not commands.runs_check(command[-2000:]):
         return False
     output = printable(wire.text_of(content)[-4000:])
     last_line = output.rstrip().rpartition("\n")[2]

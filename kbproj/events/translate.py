@@ -224,9 +224,11 @@ class Translator(wire.Fields, gc=True):
     def _job_settled(self, raw: bytes, seq: int, time: int) -> Events:
         """Only now is it known whether a command in the background has passed."""
         started_by = wire.field(raw, "toolCall", wire.Source) if self.jobs else None
-        call = self.jobs.pop(started_by.call_id, None) if started_by else None
-        code = wire.text_field(raw, "detail").removeprefix("exit code: ") if call else ""
-        if call is None or not code.isdecimal():
+        if started_by is None or started_by.call_id not in self.jobs:
+            return []
+        call = self.jobs.pop(started_by.call_id)
+        code = wire.text_field(raw, "detail").removeprefix("exit code: ")
+        if not code.isdecimal():
             return []
         facts: dict[str, Any] = {"command": call.command, "folder": call.folder, "exit_code": int(code)}
         return [events.ToolFinished(seq, time, "", "", call.time, failed=int(code) != 0, **facts)]

@@ -115,6 +115,11 @@ class Turn(Model):
         """As much of the question as is kept."""
         return self.long_question or self.question
 
+    @property
+    def answer_end(self) -> str:
+        """How the answer ends. Of a short one, that is all of it."""
+        return self.closing or self.answer
+
 
 class JournalState(Model):
     workspace: str = ""
@@ -142,6 +147,11 @@ class JournalState(Model):
     """Credentials that the session has shown, with the seq at which it first did. They are masked where they recur."""
     draft: str = Field("", exclude=True)
     """The latest answer, whole. Most are superseded within the batch, so masking waits until it ends."""
+
+    @property
+    def first_question(self) -> str:
+        """What the person opened with, or "" if they have said nothing."""
+        return next((turn.question for turn in self.turns if turn.question), "")
 
     def running(self) -> Turn | None:
         """The turn that has not ended, if there is one."""

@@ -25,7 +25,7 @@ def _texts(book: TaskBook, thread: Thread, *, closely: bool) -> tuple[str, str]:
         subject += [words.text for words in (handoff.objective, handoff.request) if words]
         rest += [todo.text for todo in handoff.open_todos]
         rest += [cited.value.text for cited in handoff.failing]
-        answers = [filed.turn.closing or filed.turn.answer for filed in handoff.turns[-1:]]
+        answers = [filed.turn.answer_end for filed in handoff.turns[-1:]]
         rest += [answer for answer in answers if answer.endswith(("?", "？"))]  # The message may reply to it.
         rest += [path for filed in handoff.turns[-10:] for path in filed.changed]
     return " ".join(subject), " ".join(rest)

@@ -113,7 +113,6 @@ def summary(app: App, session: str) -> Summary:
     view = app.projector.view(stream, journal)
     state = view.state
     last = max((turn.ended or turn.started for turn in state.turns[-1:]), default=state.created)
-    question = next((turn.question for turn in state.turns if turn.question), "")
     return Summary(
         id=session,
         format=read_header(stream.header()).version,
@@ -125,7 +124,7 @@ def summary(app: App, session: str) -> Summary:
         failures=sum(turn.failures for turn in state.turns),
         time=last,
         updated=clock.minute(last, app.zone),
-        question=excerpt(question, 60, known=known_secrets(app, state)),
+        question=excerpt(state.first_question, 60, known=known_secrets(app, state)),
     )
 
 

@@ -102,10 +102,8 @@ def blame(history: History, target: str) -> Blamed:
             reasons.append("")
         if reasons:
             asked = next((text for kind, text in turn.pieces if kind == "question"), "")
-            question, reason = (
-                excerpt(t, 300, known=known_secrets(app, state))
-                for t in (asked, next(filter(None, reasons), turn.last("answer")))
-            )
+            said, secrets = next(filter(None, reasons), turn.last("answer")), known_secrets(app, state)
+            question, reason = excerpt(asked, 300, known=secrets), excerpt(said, 300, known=secrets)
             cited = history.cite(stored.session, stored.turn, stored.time)
             result.changes.insert(0, Change(**vars(cited), question=question, reason=reason))
     if not result.changes:

@@ -73,7 +73,8 @@ def entry_blocks(text: str) -> Iterator[Block]:
         end = at + len(block.lines)
         if block.is_item and not block.raw.startswith(" "):
             under = lines[end : end + blocks.attached(takewhile(_may_be_attached, _from(lines, end)))]
-            if not any(blocks.opens_item(line) for line in [line for line in under if not line.is_blank][:1]):
+            first = next((line for line in under if not line.is_blank), None)
+            if first and not blocks.opens_item(first):
                 end += len(under)  # After only a blank line, an indented item is an entry of its own.
         yield Block(lines[at:end], block.is_item)
         at = end

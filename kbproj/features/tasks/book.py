@@ -122,9 +122,8 @@ class TaskBook:
         else:
             folder = task.file.rpartition("/")[0] if task else ""
             stem = name or WORDS[language].untitled
-            if (
-                by == "kbproj" and self.is_shared
-            ):  # A colleague may open with the same words, and git would join the two.
+            # A colleague may open with the same words, and git would join the two.
+            if by == "kbproj" and self.is_shared:
                 stem = f"{stem[:40].rstrip()} {paths.short_hash(id, 4)}"
             file = paths.join(folder or ".", free_file(stem, language, is_taken))
         self.log(TaskNamed(task=id, name=name, file=file, by=by, language=language, continues=continues, time=time))

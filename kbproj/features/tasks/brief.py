@@ -231,9 +231,7 @@ class Detail:
     def _latest_exchanges(self) -> Iterator[Line]:
         """What each side said last. A short reply means nothing without the words that it answers."""
         turns, request = self.handoff.turns, self.handoff.request
-        asked_back = {
-            after.id for filed, after in pairwise(turns) if re.search("[?？]", filed.turn.closing or filed.turn.answer)
-        }
+        asked_back = {after.id for filed, after in pairwise(turns) if re.search("[?？]", filed.turn.answer_end)}
         telling = [
             filed
             for filed in turns
@@ -246,7 +244,7 @@ class Detail:
             if turn.question and not is_request and not _only_goes_on(turn.question):
                 yield from self._said("Said", Words(turn.asked, session, turn.started, turn.seq), rank)
             # A long answer says at its end what is left. Its kept end starts in mid-sentence.
-            start, end = sentences.with_rows(turn.answer), sentences.with_rows(turn.closing or turn.answer)
+            start, end = sentences.with_rows(turn.answer), sentences.with_rows(turn.answer_end)
             closing = sentences.closing(end, 300) or sentences.opening(start, 300)
             sources = [Source(session=session, seq=turn.seq)]
             if closing:

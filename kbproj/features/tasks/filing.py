@@ -84,7 +84,7 @@ class Filer:
         task, state = self.book.state.tasks[id], self.journal
         if task.named_by != "kbproj" or task.presence != "present" or task.sources[:1] != [self.session]:
             return
-        first = next((turn.question for turn in state.turns if turn.question), "")
+        first = state.first_question
         name = self._automatic_name(id, task.named_after)
         is_renumbered = task.name.startswith(f"{name} (")
         if name != task.name and not is_renumbered and (subject_of(state) != first or MASK in first):

@@ -56,7 +56,7 @@ class FiledTurn(NamedTuple):
         turn = self.turn
         planned = turn.goal or turn.todos or turn.plan or turn.remarks
         went_well = turn.status == "completed" and not any(command.failed for command in turn.commands)
-        return went_well and not (self.changed or planned or sentences.leaves_open(turn.closing or turn.answer))
+        return went_well and not (self.changed or planned or sentences.leaves_open(turn.answer_end))
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ class Handoff:
             return "talk"
         last = next((filed.turn for filed in reversed(self.turns) if filed.did_work and not filed.is_chore), worked[-1])
         is_settled = last.status in ("completed", "forked") and not any(
-            cited.time >= last.started and _is_check(cited.value) for cited in self.failing
+            cited.time >= last.started and commands.runs_check(cited.value.text) for cited in self.failing
         )
         if self.goal and self.goal.value.phase != "complete":
             return "blocked" if self.goal.value.phase == "blocked" else "active"
@@ -179,7 +179,3 @@ def not_in(listed: Todos, todos: list[Todo]) -> list[Todo]:
     """The to-dos that a list does not have, in these words or nearly."""
     texts = [fold_case(todo.text) for todo in listed.items[:_MOST_COMPARED]]
     return [todo for todo in todos[:_MOST_COMPARED] if not get_close_matches(fold_case(todo.text), texts, 1, _ALIKE)]
-
-
-def _is_check(command: Command) -> bool:
-    return any(step.is_check for step in commands.steps(command.text, "", ""))

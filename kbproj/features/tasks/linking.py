@@ -34,7 +34,7 @@ class Linker:
         self.session = session
         self.journal = journal
         self.own = own
-        self.opening = next((turn.question for turn in journal.turns if turn.question), "")
+        self.opening = journal.first_question
         self._speaks_of_going_on = sentences.speaks_of_going_on(self.opening) or sentences.asks_to_go_on(self.opening)
 
     def by_opening(self) -> Link:

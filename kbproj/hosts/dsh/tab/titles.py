@@ -12,5 +12,5 @@ def title_of(app: App, session: str) -> str:
     DSH's own copy of that is of no use, because it may end in half a credential.
     """
     state = app.projector.state(app.store.session(session), journal)
-    first = next((turn.question for turn in state.turns if turn.question), session)
+    first = state.first_question or session
     return state.title or " ".join(first.split()[:_WORDS]).encode(errors="replace")[:_BYTES].decode(errors="ignore")
